@@ -1,6 +1,7 @@
 """Prints the comparison as Markdown tables."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from benchmarks.gate.worlds import Shape, World, shapes
 
 PASSES = (10, 20)
 FIRST_REPORTED_SEED = 10_000
-"""The gate's constants were chosen on seeds below this."""
+"""The gate's constants were chosen on other seeds."""
 
 # No model runs, so tokens are assumed: a fixed part for each call, and more for each failing run it is shown.
 TOKENS_PER_CALL, TOKENS_PER_TRACE, MOST_TRACES = 3000, 600, 20
@@ -92,36 +93,45 @@ def heading(*cells: str) -> list[str]:
     return ["", row(*cells), "|---" * len(cells) + "|"]
 
 
+def measure(name: str, shape: Shape, size: int, seeds: int | None) -> tuple[list[str], str]:
+    """A row for each policy, and one that sets ours against the best of the others."""
+    seeds = seeds or min(400, max(2, 40_000 // size))
+    numbers = range(FIRST_REPORTED_SEED, FIRST_REPORTED_SEED + seeds)
+    runs = {label: play(policy, shape, size, numbers) for label, policy in POLICIES.items()}
+    rows, means = [], {}
+    for label, worlds in runs.items():
+        points = np.array([gains(worlds, passes) for passes in PASSES])
+        means[label] = points.mean(1)
+        cells = (f"{at.mean():.1f} ± {at.std() / seeds**0.5:.1f}" for at in points)
+        rows.append(row(name, size, label, *cells, *merge_rates(worlds), *costs(POLICIES[label], worlds)))
+    lead = means.pop(OURS) / np.max(list(means.values()), axis=0)
+    most = 100 * np.mean([world.gain(world.start, frozenset()) for world in runs[OURS]])
+    click.echo(f"Measured {name}, {size} tasks", err=True)
+    return rows, row(name, size, f"{most:.1f}", *(f"{ratio:.2f}x" for ratio in lead), *conduct(runs[OURS]))
+
+
 @click.command()
-@click.option("--seeds", default=40, help="Runs of each policy in each world and size.")
+@click.option("--seeds", type=int, help="Runs of each policy in each case. Default: 400, or fewer over 100 tasks.")
 @click.option("--size", "sizes", default=(20, 50, 200), multiple=True, help="Tasks in the suite.")
 @click.option("--world", "chosen", multiple=True, type=click.Choice(list(shapes(Path()))), help="Default: all.")
 @click.option(
     "--matrices", default="../shared/data/matrices", type=Path, help="CSV files of agent, task_id and reward."
 )
-def main(seeds: int, sizes: tuple[int, ...], chosen: tuple[str, ...], matrices: Path) -> None:
+def main(seeds: int | None, sizes: tuple[int, ...], chosen: tuple[str, ...], matrices: Path) -> None:
     """Compare the gate with GEPA and the paper's loop. The edits and the rollouts are simulated."""
+    wanted = {name: shape for name, shape in shapes(matrices).items() if name in chosen or not chosen}
+    if not any(matrices.glob("*.csv")) and wanted.pop("real rates", None):
+        click.echo(f"Skipping real rates: there are no CSV files in {matrices}. Give --matrices.", err=True)
+    with ProcessPoolExecutor() as cores:
+        cases = [cores.submit(measure, name, shape, size, seeds) for name, shape in wanted.items() for size in sizes]
+
     rates = ("no-op merged", "harmful merged", "5+ points merged")
     every = heading("world", "tasks", "policy", "gain at 10", "at 20", *rates, "rollouts", "model calls", "k tokens")
-    ratios = heading("world", "tasks", "over best peer at 10", "at 20", "interval held", "if merged", "steps", "calls")
-    for name, shape in shapes(matrices).items():
-        if chosen and name not in chosen:
-            continue
-        if shape.matrices and not any(matrices.glob("*.csv")):
-            click.echo(f"Skipping {name}: there are no CSV files in {matrices}. Give --matrices.", err=True)
-            continue
-        for size in sizes:
-            click.echo(f"{name}, {size} tasks", err=True)
-            numbers = range(FIRST_REPORTED_SEED, FIRST_REPORTED_SEED + seeds)
-            runs = {label: play(policy, shape, size, numbers) for label, policy in POLICIES.items()}
-            means = {}
-            for label, worlds in runs.items():
-                points = np.array([gains(worlds, passes) for passes in PASSES])
-                means[label] = points.mean(1)
-                cells = (f"{at.mean():.1f} ± {at.std() / seeds**0.5:.1f}" for at in points)
-                every.append(row(name, size, label, *cells, *merge_rates(worlds), *costs(POLICIES[label], worlds)))
-            lead = means.pop(OURS) / np.max(list(means.values()), axis=0)
-            ratios.append(row(name, size, *(f"{ratio:.2f}x" for ratio in lead), *conduct(runs[OURS])))
+    leads = ("all there is", "over best peer at 10", "at 20")
+    ratios = heading("world", "tasks", *leads, "interval held", "if merged", "steps", "calls")
+    for rows, ratio in (case.result() for case in cases):
+        every += rows
+        ratios.append(ratio)
     click.echo("The edits are simulated. Gains are true gains in points, ± one standard error, after 10 and 20 passes.")
     click.echo("\n".join(every + ratios))
 

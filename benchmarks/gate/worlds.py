@@ -28,6 +28,12 @@ class Shape:
     """The share of tasks that each defect hits."""
     left: float = 0.15
     """What a defect leaves of a task's mean reward."""
+    fix_leaves: float = 0
+    """A fixed defect stays on, with its factors raised to this power."""
+    named: float = 0.8
+    """The share of a defect's failing tasks that a spec names."""
+    alike: float | None = None
+    """If set, every task's mean reward without defects."""
     deterministic: bool = False
     names_at_random: bool = False
     fractional: bool = False
@@ -42,6 +48,9 @@ def shapes(matrices: Path) -> dict[str, Shape]:
         "real rates": Shape(MANY_TASKS_EACH, matrices=matrices),
         "fractional": Shape(MANY_TASKS_EACH, left=0.55, fractional=True),
         "deterministic": Shape(left=0, deterministic=True),
+        # Nothing was tuned on these two, or on anything like them.
+        "partial fixes": Shape(MANY_TASKS_EACH, left=0.2, fix_leaves=0.4, named=0.4),
+        "all alike": Shape(left=0.3, alike=0.85),
     }
 
 
@@ -89,7 +98,7 @@ class World:
         hit = np.array([self._defects[defect][shown] < 1 for defect in defects]).reshape(len(defects), len(shown))
         salience = hit.sum(1) ** 2
         aim = rng.choice(len(defects), p=salience / salience.sum()) if salience.any() else None
-        named = shown[rng.random(len(shown)) < (0.15 if aim is None else np.where(hit[aim], 0.8, 0.15))]
+        named = shown[rng.random(len(shown)) < (0.15 if aim is None else np.where(hit[aim], self.shape.named, 0.15))]
         named = named if len(named) else shown[:3]
         if self.shape.names_at_random:
             named = rng.choice(shown, len(named), replace=False)
@@ -97,10 +106,15 @@ class World:
         fixes, harms = list(EDITS)[rng.choice(len(EDITS), p=list(EDITS.values()))]
         if fixes and aim is not None:
             harness -= {defects[aim]}
+            if self.shape.fix_leaves:
+                harness = self._with(harness, self._defects[defects[aim]] ** self.shape.fix_leaves)
         if harms:
-            self._defects.append(self._defect(rng.uniform(0.05, 0.25), 0 if self.shape.deterministic else 0.4))
-            harness |= {len(self._defects) - 1}
+            harness = self._with(harness, self._defect(rng.uniform(0.05, 0.25), 0 if self.shape.deterministic else 0.4))
         return harness, named.tolist()
+
+    def _with(self, harness: Harness, defect: Floats) -> Harness:
+        self._defects.append(defect)
+        return harness | {len(self._defects) - 1}
 
     def _rates(self, harness: Harness) -> Floats:
         return np.asarray(np.prod([self._ceiling, *(self._defects[defect] for defect in sorted(harness))], axis=0))
@@ -112,6 +126,8 @@ class World:
 
     def _invented_ceiling(self) -> Floats:
         """Without defects, 55% of the tasks are easy, 35% flaky and 10% out of reach."""
+        if self.shape.alike:
+            return np.full(self.size, self.shape.alike)
         draw = self._rng.random(self.size)
         if self.shape.deterministic:
             return (draw < 0.9) * 1.0

@@ -10,8 +10,10 @@ from statistics import NormalDist
 import numpy as np
 
 from ecdysis_bot.gate.contest import Contest, Floats, Mask
-from ecdysis_bot.gate.noise import LEVELS, Scale, blurred, shares, spread_of_levels
-from ecdysis_bot.gate.stories import MOVES, STEP, landings, prior
+from ecdysis_bot.gate.moves import STEP, landings
+from ecdysis_bot.gate.noise import LEVELS, Scale, blurred, shares
+from ecdysis_bot.gate.spread import correction, spread_of_levels
+from ecdysis_bot.gate.stories import STORIES, Styles, prior
 from ecdysis_bot.gate.verdict import Interval
 
 _LEVEL = np.broadcast_to(LEVELS[:, None], STEP.shape)
@@ -31,22 +33,30 @@ class Hints:
 
 
 class Belief:
-    def __init__(self, contest: Contest, scale: Scale, hints: Hints | None, styles: Floats) -> None:
+    def __init__(self, contest: Contest, scale: Scale, hints: Hints | None, styles: Styles) -> None:
         self.scale, self._targets = scale, contest.targets
         self._hints = hints or Hints(np.ones((len(contest.targets), len(LEVELS))))
-        base = scale.likelihood(contest.base.mean, contest.base.count.astype(float)) * self._hints.weights
+        base, expected = scale.likelihood(contest.base.mean, contest.base.count.astype(float)), self._hints.weights
         self._after = scale.likelihood(contest.wary_mean, contest.candidate.count + contest.held_against)
-        spread = shares(base).mean(0) if self._hints.inherited else spread_of_levels(base, self._after)
-        self._before = base if self._hints.inherited else base * spread
+        rough_landings = landings(shares(np.ones_like(LEVELS)), scale.dispersion)
+        if self._hints.inherited:
+            spread = shares(base * expected).mean(0)
+        else:
+            spread = spread_of_levels(base * expected, self._after, rough_landings)
+            expected = shares(expected * spread)
+        self._before = base * expected * correction(expected, base, self._after, rough_landings)
         self._landings = landings(spread, scale.dispersion)
 
         # Sum each term over both levels for every move and task, then mix the moves as each story does.
         by_move = np.einsum("xmtl,tl->xmt", self._before @ (_TERMS[:, None] * self._landings), self._after)
-        by_story = MOVES.reshape(len(MOVES), -1) @ np.hstack([by_move * ~self._targets, by_move * self._targets])
+        by_story = STORIES.reshape(len(STORIES), -1) @ np.hstack([by_move * ~self._targets, by_move * self._targets])
         self._fit = by_story[0]
-        self._stays, self._step, self._step2, level, level2, self._cross = by_story[1:] / self._fit
+        by_story[1:] /= self._fit
+        self._stays, self._step, self._step2, level, level2, self._cross = by_story[1:]
         fit = np.log(self._fit).sum(1)
-        self.stories = shares(prior(styles) * np.exp(fit - fit.max()))
+        self.stories = shares(prior(styles, bool(self._targets.any())) * np.exp(fit - fit.max()))
+        self._story_gains = self._step.mean(1)
+        self._story_variances = (self._step2 - self._step**2).mean(1) / len(self._targets)
 
         # By side: each task's level in each story, and its expected level and squared level over all stories.
         self._levels = np.array([level, level + self._step])
@@ -55,42 +65,54 @@ class Belief:
 
     @cached_property
     def _gains(self) -> tuple[Floats, Floats]:
-        """Possible gains and their chances. Within a story the gain is exactly 0 or else close to normal."""
-        moved = (1 - self._stays.prod(1)).clip(1e-12, 1)
-        total = self._step.sum(1)
-        square = (self._step2 - self._step**2).sum(1) + total**2
-        mean = total / moved
-        deviation = np.sqrt((square / moved - mean**2).clip(0))
-        gains = (mean[:, None] + deviation[:, None] * _NORMAL) / len(self._targets) * (moved > 1e-9)[:, None]
-        chances = np.repeat(self.stories * moved / len(_NORMAL), len(_NORMAL))
-        return np.append(gains, 0), np.append(chances, max(0, 1 - chances.sum()))
+        """Stories by outcomes: possible gains, and their chances within the story.
+
+        The last outcome is that no task moved. Apart from it, a story's gain is close to normal.
+        """
+        moved = (1 - self._stays.prod(1)).clip(1e-12, 1)[:, None]
+        mean = self._story_gains[:, None] / moved
+        square = (self._story_variances + self._story_gains**2)[:, None] / moved
+        gains = (mean + np.sqrt((square - mean**2).clip(0)) * _NORMAL) * (moved > 1e-9)
+        chances = np.broadcast_to(moved / len(_NORMAL), gains.shape)
+        return np.hstack([gains, np.zeros_like(moved)]), np.hstack([chances, 1 - moved])
 
     @cached_property
+    def _story_chances(self) -> Floats:
+        gains, chances = self._gains
+        return np.asarray((chances * (gains > 0)).sum(1))
+
+    @cached_property
+    def _story_upsides(self) -> Floats:
+        gains, chances = self._gains
+        return np.asarray((chances * gains.clip(0)).sum(1))
+
+    @property
     def chance(self) -> float:
         """That the candidate is truly better."""
-        gains, chances = self._gains
-        return float(chances[gains > 0].sum())
+        return float(self.stories @ self._story_chances)
 
     @property
     def upside(self) -> float:
         """The gain to expect if the truth could be had for nothing, as a share of the scale."""
-        gains, chances = self._gains
-        return float(chances @ gains.clip(0))
+        return float(self.stories @ self._story_upsides)
 
     @property
     def chance_of_no_change(self) -> float:
-        return float(self._gains[1][-1])
+        return float(self.stories @ self._gains[1][:, -1])
+
+    @property
+    def chance_of_harm(self) -> float:
+        return max(0, 1 - self.chance - self.chance_of_no_change)
 
     def interval(self, contest: Contest) -> Interval:
         """The stories expect small changes, so the end away from 0 also allows for the scores taken at face value."""
         gains, chances = self._gains
-        low, high = np.quantile(gains, [0.05, 0.95], weights=chances, method="inverted_cdf") * self.scale.span
+        weights = self.stories[:, None] * chances
+        low, high = np.quantile(gains, [0.05, 0.95], weights=weights, method="inverted_cdf") * self.scale.span
         counts = np.array([contest.base.count, contest.candidate.count])
         variance = self.scale.dispersion * self._means * (1 - self._means) / counts
         margin = _Z * self.scale.span * variance.sum() ** 0.5 / len(self._targets)
         lead = contest.candidate.score - contest.base.score
-        if self.scale.dispersion < 0.5:  # Finer rewards make the stories surer than they should be, at both ends.
-            return Interval(low=min(low, lead - margin), high=max(high, lead + margin))
         if lead > 0:
             return Interval(low=low, high=max(high, lead + margin))
         return Interval(low=min(low, lead - margin), high=high)
@@ -106,22 +128,25 @@ class Belief:
         return np.asarray(self.scale.low + self.scale.span * self._means)
 
     def worth(self, repeats: int) -> Floats:
-        """Repeats by sides by tasks: how much of the gain's variance each further run would explain."""
-        stories, step, level = self.stories, self._step, self._levels
-        doubt, noise = (self._squares - self._means**2).clip(0), self.scale.dispersion * (self._means - self._squares)
+        """Repeats by sides by tasks: how much each further run would tell about whether the candidate is better.
 
-        # A run tells about its own task's step, and about which story is true, which counts for a little more.
-        # How bad a loss is does not matter.
-        own = stories @ (np.array([self._cross, self._cross + self._step2]) - level * step)
-        totals = step.sum(1).clip(0)
-        covariance = 0.7 * own + (stories * (totals - stories @ totals)) @ level
+        It is the squared distance between what the run should give if so and if not, in units of its own variance.
+        """
+        stories, chance, levels, step = self.stories, self.chance, self._levels, self._step
+        # A run tells which story is true. It also tells its own task's step, which matters if the gain is near 0.
+        between = (stories * (self._story_chances - chance)) @ levels
+        slopes = (self._story_upsides - self._story_chances * self._story_gains) / (self._story_variances + 1e-12)
+        within = (stories * slopes) @ (np.array([self._cross, self._cross + self._step2]) - levels * step)
+        distance = (between + within / len(self._targets)) / max(chance * (1 - chance), 1e-5)
+
+        doubt, noise = (self._squares - self._means**2).clip(0), self.scale.dispersion * (self._means - self._squares)
         runs = np.arange(repeats + 1)[:, None, None]
-        return np.asarray(np.diff(covariance**2 * runs / (noise + runs * doubt), axis=0))
+        return np.asarray(np.diff(distance**2 * runs / (noise + runs * doubt), axis=0))
 
     def hints(self) -> tuple[Hints, Hints]:
         """For the base and for the candidate: what all trials but its own say about each task's level."""
         others = self.stories[:, None] / self._fit
-        moves = np.where(self._targets, MOVES[:, 1].T @ others, MOVES[:, 0].T @ others)[:, :, None]
+        moves = np.where(self._targets, STORIES[:, 1].T @ others, STORIES[:, 0].T @ others)[:, :, None]
         base = self._hints.weights * (moves * (self._after @ self._landings.transpose(0, 2, 1))).sum(0)
         candidate = (moves * (self._before @ self._landings)).sum(0)
         return Hints(blurred(base, 0.002), self._hints.inherited), Hints(blurred(candidate, 0.05), inherited=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ecdysis_bot.gate.belief import Belief, Hints
-from ecdysis_bot.gate.contest import Contest, Counts, Floats, differ
+from ecdysis_bot.gate.contest import Contest, Counts, differ
 from ecdysis_bot.gate.noise import Repeats, Scale
-from ecdysis_bot.gate.stories import FIRST_STYLES, styles_of
+from ecdysis_bot.gate.stories import FIRST_STYLES, Styles, counted_in
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,17 @@ class Experience:
     amount: float = 0
     """Grows a little with each candidate, and much with each that was likely a gain."""
     repeats: Repeats = field(default_factory=Repeats)
-    styles: Floats = field(default_factory=FIRST_STYLES.copy)
+    styles: Styles = FIRST_STYLES
     echoes: Counts | int = 0
     """For each task, the runs on other harnesses that gave just the reward that this one gets."""
     hints: Hints | None = None
     bounds: tuple[float, float] = (0, 1)
     """The range of rewards that `hints` are scaled to."""
+
+    @property
+    def newness(self) -> float:
+        """1 for an invocation's first candidate, and near 0 after a gain or two."""
+        return 1 / (1 + self.amount) ** 2
 
     def repeats_with(self, contest: Contest) -> Repeats:
         bounds = self._bounds_with(contest)
@@ -40,7 +45,7 @@ class Experience:
         base, candidate = contest.base, contest.candidate
         belief, bounds = self.belief(contest), self._bounds_with(contest)
         hints = belief.hints() if belief.scale.span == bounds[1] - bounds[0] else (None, None)
-        styles = self.styles + styles_of(belief.stories) * belief.chance
+        styles = counted_in(self.styles, belief.stories * belief.chance)
         same = ~differ(candidate.mean, base.mean)
         learned = replace(self, amount=self.amount + 0.25 + 3 * belief.chance**2, styles=styles, bounds=bounds)
         on_base, on_candidate = self.echoes + same * candidate.count, same * (self.echoes + base.count)

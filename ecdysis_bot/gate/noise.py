@@ -4,13 +4,14 @@ Each task has a true mean reward, which is one of `LEVELS` once rewards are scal
 """
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
 from ecdysis_bot.gate.contest import Floats, Side
 
-LEVELS = np.linspace(0, 1, 21).clip(0.015, 0.985)
+LEVELS = np.append(0, np.linspace(0, 1, 21)).clip(0.015, 0.985)
+OUT_OF_REACH = np.arange(len(LEVELS)) == 0
+"""The lowest level is there twice, first for the tasks that no edit moves."""
 LEAST_DISPERSION = 0.01
 """`LEVELS` are too coarse for less."""
 _LOG_CHANCES = np.log([LEVELS, 1 - LEVELS])
@@ -26,7 +27,8 @@ class Repeats:
     """What `scatter` would be if every reward were the lowest or the highest."""
 
     def plus(self, side: Side, low: float, high: float) -> "Repeats":
-        widest = (side.mean - low) * (high - side.mean) * side.count
+        # The second term makes up for the mean being that of the same few rewards.
+        widest = (side.mean - low) * (high - side.mean) * (side.count - 1) + side.scatter / side.count.clip(1)
         return Repeats(
             self.count + len(side.values) - int(np.count_nonzero(side.count)),
             self.scatter + float(side.scatter.sum()),
@@ -45,8 +47,10 @@ class Scale:
 
     @classmethod
     def between(cls, low: float, high: float, repeats: Repeats) -> "Scale":
-        doubt = 0.06 * (high - low) ** 2  # On few repeats, lean to pass/fail, which is the noisiest.
-        return cls(low, high - low, max(LEAST_DISPERSION, (repeats.scatter + doubt) / (repeats.widest + doubt)))
+        # A few repeats can agree by luck, so on few, lean to pass/fail, which is the noisiest.
+        doubt = 0.03 * (high - low) ** 2
+        dispersion = (repeats.scatter + doubt) / (repeats.widest + doubt) * (1 + 1 / max(repeats.count, 1))
+        return cls(low, high - low, min(max(LEAST_DISPERSION, dispersion), 1))
 
     def zoomed(self, base: Side, candidate: Side, repeats: Repeats) -> "Scale | None":
         """A narrow scale around each task's own mean, if all noise and change is too fine for this one."""
@@ -62,29 +66,6 @@ class Scale:
         share = ((mean - self.low) / self.span).clip(0, 1)
         logs = (np.array([share, 1 - share]) * count / self.dispersion).T @ _LOG_CHANCES
         return np.asarray(np.exp(logs - logs.max(1, keepdims=True)) + 1e-30)
-
-
-def _kinds_of_suite() -> Floats:
-    """Ways in which tasks may be spread over the levels, from nearly deterministic to all coin flips."""
-    kinds = []
-    beta_shapes = [(0.7, 0.7), (4, 4), (3, 1.2), (1.2, 3)]
-    for flaky, passing, (a, b) in product((0.06, 0.25, 0.5, 0.75, 0.97), (0.15, 0.5, 0.85), beta_shapes):
-        kind = LEVELS ** (a - 1) * (1 - LEVELS) ** (b - 1)
-        kind *= flaky / kind.sum()
-        kind[[0, -1]] += (1 - flaky) * np.array([1 - passing, passing])
-        kinds.append(kind)
-    return np.array(kinds)
-
-
-_KINDS = _kinds_of_suite()
-
-
-def spread_of_levels(base: Floats, candidate: Floats) -> Floats:
-    """The share of tasks at each level, from both sides' likelihoods: every kind of suite, weighted by its fit."""
-    # Most tasks are the same on both sides, so the candidate's trials tell about noise too.
-    both = base * (0.85 * candidate + 0.15 * candidate.mean(1, keepdims=True))
-    fit = np.log(both @ _KINDS.T).sum(0)
-    return blurred(np.exp(fit - fit.max()) @ _KINDS, 0.1)
 
 
 def shares(weights: Floats) -> Floats:

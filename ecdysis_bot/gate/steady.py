@@ -3,6 +3,7 @@
 import numpy as np
 
 from ecdysis_bot.gate.contest import Contest, Counts, Decision, Floats, Mask, Request, differ, is_higher
+from ecdysis_bot.gate.picking import best
 from ecdysis_bot.gate.strict import why_not_ahead
 
 TINY_SUITE = 8
@@ -17,7 +18,7 @@ PROOF_REPEATS = 8
 PROOF_RUNS = 4
 """Agreeing runs, on any harness, after which one task does."""
 SAFE_MARGIN = 3
-"""A lead that rests on fewer tasks could come from a stray flaky one."""
+"""A lead that rests on fewer tasks could come from stray flaky ones. Each task that fell may be one more."""
 
 
 def steady(contest: Contest, repeats: int, echoes: Counts | int) -> Request | Decision:
@@ -52,12 +53,12 @@ def _room(contest: Contest) -> Floats:
 def _first_look(contest: Contest, hopeful: Mask, proven: bool) -> Request:
     """The targets, and a few of them again on the base, which shows early whether the suite is noisy."""
     aimed = hopeful & contest.targets
-    look = _first(aimed if aimed.any() else hopeful, FIRST_LOOK)
+    look = best(aimed if aimed.any() else hopeful, FIRST_LOOK)
     if len(look) <= TINY_SUITE or not look.any():
         return _on_candidate(contest.owed.candidate > 0)
-    again = _first(look, CHECKED_TASKS)
+    again = best(look, CHECKED_TASKS)
     if len(look) > LARGE_STEP:  # Here a pass bought on a false lead costs far more than further repeats.
-        again |= _first(hopeful, round(len(look) ** 0.5))
+        again |= best(hopeful, round(len(look) ** 0.5))
     again &= not (proven or contest.whole_passes)
     return Request(contest.base.short_of(2 * again), look.astype(int))
 
@@ -67,14 +68,16 @@ def _search(contest: Contest, hopeful: Mask, runs: Counts) -> Request | Decision
     tried = int((contest.candidate.count > 0).sum())
     if not hopeful.any():
         return Decision("rejected", "No task that the base fails got better, so the score cannot be higher.")
+    failing = tried + int(hopeful.sum())
     # A gain on one task in twenty slips through a sample of this size about once in a hundred times.
-    sample = max(WHOLE_SEARCH, round((tried + hopeful.sum()) * (1 - 0.01 ** (20 / len(hopeful)))))
+    sample = max(WHOLE_SEARCH, round(failing * (1 - 0.01 ** (20 / len(hopeful)))))
+    # Tasks that many edits have left failing take turns to sit out, too few of them to hide a gain of 5 points.
+    stuck = int((hopeful & ~contest.targets & (runs >= PROOF_RUNS)).sum())
+    sample = min(sample, failing - min(stuck, (len(hopeful) - 1) // 20, failing // 4))
     if tried >= sample:
         return Decision("rejected", f"None of the {tried} failing tasks that were tried got better.")
     # Targets come first, then the tasks that were run least, so the sample moves on from candidate to candidate.
-    chance = np.random.default_rng(0).random(len(hopeful))
-    order = np.lexsort((chance, runs, ~contest.targets, ~hopeful))
-    return _on_candidate(hopeful & (np.argsort(order) < sample - tried))
+    return _on_candidate(best(hopeful * (contest.targets + 1 / (1 + runs)), sample - tried))
 
 
 def _coverage(contest: Contest, hopeful: Mask, proven: bool) -> Request:
@@ -82,19 +85,19 @@ def _coverage(contest: Contest, hopeful: Mask, proven: bool) -> Request:
     owed = contest.owed.candidate > 0
     if not proven or owed.sum() <= LARGE_STEP or contest.steps_left <= 3 or contest.whole_passes:
         return contest.owed
-    return _on_candidate(hopeful | _first(owed & ~hopeful, int((owed & ~hopeful).sum() + 1) // 2))
+    return _on_candidate(hopeful | best(owed & ~hopeful, int((owed & ~hopeful).sum() + 1) // 2))
 
 
 def _checks(contest: Contest, steps: Floats, settled: Mask, proven: bool) -> Request:
     """Repeats of the tasks that changed: if any task is flaky, it is likely to be among them."""
     rose, unfinished = steps > 0, bool(contest.owed.candidate.any())
-    if proven and (not contest.leads or _margin(steps) >= SAFE_MARGIN):
+    if proven and (not contest.leads or _margin(steps) >= SAFE_MARGIN + (steps < 0).sum()):
         wanted: Counts = np.zeros(len(steps), int)
     elif contest.leads or unfinished:
         lone = rose.sum() == 1 and contest.leads and not contest.whole_passes
-        wanted = _first(rose & ~settled, CHECKED_TASKS) * (3 if lone else 2)
+        wanted = best(rose & ~settled, CHECKED_TASKS) * (3 if lone else 2)
     else:
-        wanted = _first((steps < 0) & ~settled, CHECKED_TASKS) * 2
+        wanted = best((steps < 0) & ~settled, CHECKED_TASKS) * 2
     on_base, on_candidate = contest.base.short_of(wanted), contest.candidate.short_of(wanted)
     if contest.whole_passes is not False:
         # Each call may cost a whole pass, and one more on the base may be all the proof that is needed.
@@ -106,10 +109,6 @@ def _margin(steps: Floats) -> int:
     """How many of its best tasks the candidate would have to give back to lose its lead."""
     best_first = np.sort(steps)[::-1]
     return int((np.cumsum(best_first.clip(min=0)) < steps.sum() * (1 - 1e-9)).sum()) + 1
-
-
-def _first(tasks: Mask, limit: int) -> Mask:
-    return tasks & (np.cumsum(tasks) <= limit)
 
 
 def _on_candidate(tasks: Mask) -> Request:

@@ -1,7 +1,7 @@
 """What a candidate may have done, before any trial is seen.
 
-On each task a candidate makes one of four moves: the task stays, jumps up, is nudged up, or falls. A story gives the
-chances of those moves: nothing changed, the targets jumped, some tasks rose and others fell, and so on.
+A story gives the chance of each move, for the spec's targets and for the other tasks. It joins a way of helping,
+or none, with a way of harming, or none. A way of helping is a style: a reach, an aim and a size.
 """
 
 from itertools import product
@@ -9,60 +9,54 @@ from itertools import product
 import numpy as np
 
 from ecdysis_bot.gate.contest import Floats
-from ecdysis_bot.gate.noise import LEVELS, shares
+from ecdysis_bot.gate.noise import shares
 
-NOTHING_ROSE = 0.55
-AIMS = [
-    # weight, the chance that a target rises, the chance that another task does
-    (0.26, 0.70, 0.08),  # as the spec said
-    (0.30, 0.75, 0.35),  # that and more
-    (0.12, 0.30, 0.03),  # a part of it
-    (0.10, 0.08, 0.08),  # a few tasks anywhere
-    (0.17, 0.28, 0.28),  # many tasks anywhere
-    (0.03, 0.70, 0.70),  # most tasks
-]
-NUDGES = [(0.6, 0.05), (0.4, 0.6)]
-"""Weight, and the share of rises that are only nudges."""
-FALLS = [(0.66, 0), (0.13, 0.05), (0.19, 0.17), (0.02, 0.6)]
-"""Weight, and the chance that a task falls."""
+NOTHING_ROSE = 0.58
 
-_STYLES = [(aim * nudge, target, other, share) for (aim, target, other), (nudge, share) in product(AIMS, NUDGES)]
-_STYLES.append((0.03, 0.95, 0.95, 1))  # every task a little
-_RISES = [(NOTHING_ROSE, 0.0, 0.0, 0.0), *_STYLES]
-MOVES = np.array(
-    [
-        [
-            [(1 - up) * (1 - down), up * (1 - down / 2) * (1 - nudge), up * (1 - down / 2) * nudge, down * (1 - up / 2)]
-            for up in (other, target)
-        ]
-        for (_, target, other, nudge), (_, down) in product(_RISES, FALLS)
+REACHES = {0.02: 0.06, 0.1: 0.2, 0.25: 0.37, 0.5: 0.29, 0.95: 0.08}
+"""The share of tasks that a gain touches, and how common that is."""
+AIMS = {"blind": 0.2, "fair": 0.6, "exact": 0.2}
+"""How well the spec's targets foretell those tasks."""
+SIZES = {(0.88, 0.06, 0.06): 0.4, (0.06, 0.88, 0.06): 0.4, (0.06, 0.06, 0.88): 0.2}
+"""The shares of jumps, lifts and nudges among the rises."""
+FALLS = {0: 0.64, 0.05: 0.14, 0.17: 0.2, 0.6: 0.02}
+"""The share of tasks that a candidate harms."""
+
+Styles = tuple[Floats, ...]
+"""How often each reach, each aim and each size was seen. Counted apart, they are learned from a few gains."""
+FIRST_STYLES: Styles = tuple(2 * np.array(list(trait.values())) for trait in (REACHES, AIMS, SIZES))
+
+
+def _chances_to_rise(reach: float, aim: str) -> Floats:
+    """For a task that the spec does not name, and for one that it does."""
+    even = reach / (1 - reach)
+    odds = np.array({"blind": (even, even), "fair": (even / 3, even * 6), "exact": (even / 20, max(even, 1) * 6)}[aim])
+    return np.asarray(odds / (1 + odds))
+
+
+def _move_chances(rises: Floats, size: tuple[float, ...], fall: float) -> list[list[float]]:
+    """A task that would both rise and fall does either."""
+    return [
+        [(1 - rise) * (1 - fall), *(rise * (1 - fall / 2) * share for share in size), fall * (1 - rise / 2)]
+        for rise in rises
     ]
-)
+
+
+_HELPS = [(_chances_to_rise(reach, aim), size) for reach, aim, size in product(REACHES, AIMS, SIZES)]
+_NO_HELP = np.zeros(2), (0.0, 0.0, 0.0)
+STORIES = np.array([_move_chances(rises, size, fall) for rises, size in (_NO_HELP, *_HELPS) for fall in FALLS])
 """Stories by (other task, target) by moves."""
 
-FIRST_STYLES = 3 * np.array([style[0] for style in _STYLES])
-"""How gains tend to look, counted as if three had been seen."""
 
-STEP = LEVELS[None, :] - LEVELS[:, None]
-"""Level before by level after."""
-_LOGIT = np.log(LEVELS / (1 - LEVELS))
-_LOGIT_STEP, _LOGIT_WIDTH = _LOGIT[None, :] - _LOGIT[:, None], np.gradient(_LOGIT)
-
-
-def prior(styles: Floats) -> Floats:
+def prior(styles: Styles, has_targets: bool) -> Floats:
     """Each story's chance. Earlier gains change how a gain is expected to look, and never how likely one is."""
-    rises = np.append(NOTHING_ROSE, (1 - NOTHING_ROSE) * shares(styles))
-    return np.outer(rises, [weight for weight, _ in FALLS]).ravel()
+    reaches, aims, sizes = map(shares, styles)
+    aims = aims if has_targets else np.array([aim == "blind" for aim in AIMS], float)
+    helps = np.append(NOTHING_ROSE, (1 - NOTHING_ROSE) * np.outer(np.outer(reaches, aims), sizes))
+    return np.outer(helps, list(FALLS.values())).ravel()
 
 
-def styles_of(stories: Floats) -> Floats:
-    return np.asarray(stories.reshape(len(_RISES), -1).sum(1)[1:])
-
-
-def landings(spread: Floats, dispersion: float) -> Floats:
-    """Moves by level before by level after. A task that has no room for a move stays."""
-    stay, common = np.eye(len(LEVELS)), spread + 0.5 / len(LEVELS)
-    jump, fall = (STEP > 0.22) * common, (-0.17 * dispersion**0.5 > STEP) * common**0.5
-    size = dispersion**0.25  # Where rewards are finer, smaller moves can be seen.
-    nudge = np.exp(-0.5 * ((_LOGIT_STEP / size - 1.3) / 0.8) ** 2) * _LOGIT_WIDTH * (STEP > 0)
-    return shares(np.array([stay, jump, nudge, fall]) + stay * 1e-30)
+def counted_in(styles: Styles, stories: Floats) -> Styles:
+    """`styles`, with one more gain that was each story by the given weight."""
+    seen = stories[len(FALLS) :].reshape(len(REACHES), len(AIMS), len(SIZES), -1).sum(-1)
+    return styles[0] + seen.sum((1, 2)), styles[1] + seen.sum((0, 2)), styles[2] + seen.sum((0, 1))

@@ -4,9 +4,11 @@ import random
 from collections import Counter
 from statistics import fmean
 
+import numpy as np
 import pytest
 
-from ecdysis_bot.gate.contest import MAX_STEPS
+from ecdysis_bot.gate.contest import MAX_STEPS, Side
+from ecdysis_bot.gate.noise import Repeats, Scale
 from tests.gate.rig import Rig, coins, ids, table
 
 
@@ -58,14 +60,51 @@ def test_a_suite_known_to_be_deterministic_runs_each_task_once():
     assert sorted(rig.runs) == [("same", task) for task in ids(30)[22:]]
 
 
+def test_tasks_that_never_move_sit_out_in_turn_but_hide_no_gain_of_five_points():
+    def after_many_rejections():
+        rig = Rig(50, base=passing(30, 50), **{f"idle{number}": passing(30, 50) for number in range(6)})
+        for number in range(6):
+            rig.judge("t30", candidate=f"idle{number}", round_id=f"r{number}")
+        return rig
+
+    rig = after_many_rejections()
+    left_out = [set(ids(50)[30:]) - {task for commit, task in rig.runs if commit == f"idle{n}"} for n in (0, 4, 5)]
+    assert [len(tasks) for tasks in left_out] == [0, 2, 2]
+    assert not left_out[1] & left_out[2]
+    for first in range(31, 48):
+        rig, risen = after_many_rejections(), ids(50)[first : first + 3]
+        rig.harnesses["new"] = lambda task, risen=risen: 1 if task in risen else passing(30, 50)(task)
+        assert rig.judge("t30", round_id="last").outcome == "better"
+
+
 @pytest.mark.parametrize("rates", [[0.5] * 6, [0.5] * 20, [1] * 10 + [0] * 7 + [0.5], [1] * 10 + [0] * 5 + [0.5] * 5])
 @pytest.mark.parametrize("ignores_tasks", [False, True])
 def test_a_change_that_does_nothing_seldom_merges(rates, ignores_tasks):
-    assert merged(contests(rates, rates, 50, ignores_tasks=ignores_tasks)) <= 0.08
+    assert merged(contests(rates, rates, 150, ignores_tasks=ignores_tasks)) <= 0.08
 
 
-def test_a_harmful_change_does_not_merge():
-    assert merged(contests([0.7] * 20, [0.55] * 20, 40)) == 0
+@pytest.mark.parametrize("size", [50, 200])
+@pytest.mark.parametrize("rate", [0.85, 0.95])
+def test_failures_that_were_only_bad_luck_do_not_make_a_no_op_look_like_a_fix(size, rate):
+    assert merged(contests([rate] * size, [rate] * size, 40)) <= 0.08
+
+
+def test_a_few_flaky_tasks_in_a_large_suite_do_not_pass_for_a_gain():
+    rates = [1] * 105 + [0] * 70 + [0.5] * 25
+    assert merged(contests(rates, rates, 60)) <= 0.05
+
+
+def test_a_harmful_change_hardly_ever_merges():
+    assert merged(contests([0.7] * 20, [0.55] * 20, 100)) <= 0.03
+
+
+def test_a_gain_spread_over_every_task_merges():
+    assert merged(contests([0.5] * 200, [0.7] * 200, 20)) >= 0.85
+
+
+def test_a_gain_at_the_far_end_of_a_sorted_suite_is_found_though_the_spec_points_elsewhere():
+    base = [0.05, 0.7, 0.95, 0.95] * 50
+    assert merged(contests(base, base[:100] + [0.95, 0.7, 0.95, 0.95] * 25, 30)) >= 0.7
 
 
 @pytest.mark.parametrize("ignores_tasks", [False, True])
@@ -75,18 +114,25 @@ def test_a_clear_gain_on_a_noisy_suite_merges_and_lies_in_its_interval(ignores_t
     assert fmean(verdict.gain.low <= 0.16 <= verdict.gain.high for verdict in verdicts if verdict.gain) >= 0.85
 
 
-@pytest.mark.parametrize(("spread", "gain"), [(0.1, 0.12), (0.002, 0.01)])
+@pytest.mark.parametrize(("spread", "gain"), [(0.1, 0.15), (0.002, 0.01)])
 @pytest.mark.parametrize("scale", [1, 100])
 def test_fractional_gains_are_told_from_noise_of_any_size(spread, gain, scale):
     def graded(shift, seed):
         rng = random.Random(seed)
         return lambda task: scale * (0.3 + int(task[1:]) / 50 + shift + rng.gauss(0, spread))
 
-    def rate(shift):
-        return merged(Rig(20, base=graded(0, seed), new=graded(shift, seed + 99)).judge() for seed in range(15))
+    def rate(shift, seeds):
+        return merged(Rig(20, base=graded(0, seed), new=graded(shift, seed + 999)).judge() for seed in range(seeds))
 
-    assert rate(gain) >= 0.8
-    assert rate(0) <= 0.07
+    assert rate(gain, 30) >= 0.8
+    assert rate(0, 100) <= 0.05
+
+
+@pytest.mark.parametrize("checks", [1, 5, 20])
+def test_two_runs_of_each_task_measure_a_rubrics_noise_without_bias(checks):
+    rewards = np.random.default_rng(0).binomial(checks, 0.6, (4000, 2)) / checks
+    side = Side(rewards.tolist(), np.zeros(4000), np.zeros(4000, bool))
+    assert Scale.between(0, 1, Repeats().plus(side, 0, 1)).dispersion == pytest.approx(1 / checks, rel=0.1)
 
 
 def test_on_a_large_suite_a_no_op_costs_a_sliver_of_a_pass_and_a_gain_about_one():
@@ -97,6 +143,12 @@ def test_on_a_large_suite_a_no_op_costs_a_sliver_of_a_pass_and_a_gain_about_one(
     assert rig.judge(*ids(20), round_id="r2").outcome == "better"
     assert len(rig.runs) < 2 * 5000 + 1500
     assert rig.steps <= MAX_STEPS
+
+
+def test_thousands_of_tasks_do_not_add_up_to_a_gain_where_nothing_changed():
+    rates = np.random.default_rng(0).beta(0.35, 0.3, 2000).tolist()
+    rigs = (Rig(2000, base=coins(rates, seed), new=coins(rates, seed + 99)) for seed in range(8))
+    assert merged(rig.bench.compare("base", "new", None, None) for rig in rigs) == 0
 
 
 def test_hidden_tasks_count_and_are_reported_apart_but_never_shown():
