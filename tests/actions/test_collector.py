@@ -58,6 +58,47 @@ def test_a_step_is_one_sharded_dispatch_for_each_commit(hosted):
     assert not hosted.service.stored()
 
 
+def both_sides(hosted, jobs):
+    hosted.publish(collector={"jobs": jobs})
+    base, candidate = hosted.harness.head, hosted.harness.commit({"agent/prompt.md": "alpha beta gamma"})
+    return calls(hosted, ALL[:1], commit=candidate) + calls(hosted, ALL[:1], commit=base)
+
+
+def test_base_and_candidate_run_side_by_side_and_keep_their_own_results(hosted):
+    def end_both(run):
+        answering(hosted, reward=0)(run)
+        answering(hosted, reward=1)(hosted.runs[0])
+
+    step = both_sides(hosted, jobs=2)
+    hosted.first(lambda run: None, end_both)
+    with hosted.project() as project, hosted.short_of_time():
+        rewards = {each.call: each.trajectories[0].reward for each in project.collector.collect(step)}
+    assert [rewards[call] for call in step] == [1, 0]
+    assert [run.inputs["commit"] for run in hosted.runs] == [call.commit for call in step]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_no_more_than_jobs_start_at_once_and_a_later_invocation_takes_them_up(hosted, jobs):
+    step = both_sides(hosted, jobs)
+    hosted.first(*[lambda run: None] * jobs)
+    with hosted.project() as project, hosted.short_of_time(), pytest.raises(Paused):
+        list(project.collector.collect(step))
+    assert len(hosted.runs) == jobs
+    for run in hosted.runs:
+        hosted.work(run)
+    with hosted.project() as project:
+        assert {each.call for each in project.collector.collect(step)} == set(step)
+    assert len(hosted.runs) == 2
+
+
+def test_the_other_side_is_cancelled_if_unwanted(hosted):
+    step = both_sides(hosted, jobs=2)
+    hosted.first(answering(hosted), lambda run: None)
+    with hosted.project() as project, closing(project.collector.collect(step)) as results:
+        next(results)
+    assert [run.cancelled for run in hosted.runs] == [False, True]
+
+
 def test_the_config_comes_from_the_base(hosted):
     hosted.publish()
     hosted.harness.configure(collector={"command": "exit 1"})

@@ -33,9 +33,8 @@ class ActionsCollector:
     def collect(self, calls: Sequence[Call]) -> Iterator[Collected]:
         waiting = list(calls)
         while waiting:
-            together = self._admit([call for call in waiting if call.commit == waiting[0].commit])
-            for call in together:
-                waiting.remove(call)
+            together = self._admit(waiting)
+            waiting = waiting[len(together) :]
             yield from self._collect_together(together)
 
     def _admit(self, calls: list[Call]) -> list[Call]:
@@ -50,15 +49,15 @@ class ActionsCollector:
         return calls
 
     def _collect_together(self, calls: list[Call]) -> Iterator[Collected]:
-        orders: list[Order] = []
+        orders: dict[str, list[Order]] = {}
         owners: dict[str, _Sharded] = {}
         for call in calls:
             sharded = self._shard(call)
-            orders += sharded.waiting
+            orders.setdefault(call.commit, []).extend(sharded.waiting)
             owners |= {order.name: sharded for order in sharded.waiting}
             if not sharded.waiting:
                 yield self._finish(sharded)
-        with closing(self._jobs.run("eval", calls[0].commit, orders)) as answers:
+        with closing(self._jobs.run("eval", orders)) as answers:
             for order, result in answers:
                 sharded = owners.pop(order.name)
                 sharded.waiting.remove(order)
@@ -91,7 +90,7 @@ class ActionsCollector:
 
     def _probe(self, call: Call, tasks: Tasks) -> list[tuple[Order, Result]]:
         """Ask for one task first. An eval that ignores the list would otherwise run in full on every shard."""
-        [(order, result)] = self._jobs.run("eval", call.commit, [self._order(call, tasks[:1])])
+        [(order, result)] = self._jobs.run("eval", {call.commit: [self._order(call, tasks[:1])]})
         returned = {each.task_id for each in result.trajectories}
         if not returned:
             self._jobs.use_up([order])

@@ -13,7 +13,7 @@ class ActionsEditor:
         self._jobs, self._secrets = jobs, secrets
 
     def edit(self, job: EditJob) -> Changes:
-        [(order, result)] = self._jobs.run("edit", job.base, [self._order(job, BRIEF_CHARACTERS)])
+        [(order, result)] = self._jobs.run("edit", {job.base: [self._order(job, BRIEF_CHARACTERS)]})
         self._jobs.use_up([order])
         if not result.changes:
             raise NoEdit(self._secrets.scrub(result.problem) or "The editor changed nothing.")

@@ -1,8 +1,10 @@
 """Gets orders carried out: by runs that an earlier invocation left behind, then by new ones."""
 
 import hashlib
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, product
 from secrets import token_hex
 from time import monotonic, sleep
 
@@ -25,6 +27,14 @@ LOOKS_FOR_A_NEW_RUN = 12
 Answers = Generator[tuple[Order, Result], None, None]
 
 
+@dataclass
+class _Work:
+    commit: str
+    waiting: list[Order]
+    address: str = ""
+    """Of the run that last had it."""
+
+
 class Jobs:
     def __init__(self, runs: Runs, config: Config, secrets: Secrets) -> None:
         self._runs, self._config, self._secrets = runs, config, secrets
@@ -37,27 +47,27 @@ class Jobs:
         digest = hashlib.sha256(ascii((work, self._config.collector, self._config.editor)).encode())
         return f"{digest.hexdigest()[:16]}-{token_hex(4)}"
 
-    def run(self, kind: Kind, commit: str, orders: Sequence[Order]) -> Answers:
-        """Yield each order's result as it arrives.
+    def run(self, kind: Kind, orders: Mapping[str, Sequence[Order]]) -> Answers:
+        """Carry out each commit's orders, and yield each result as it arrives.
 
         Any job can replace any artifact of its own run, so a run only ever works on one commit.
         """
-        waiting = list(orders)
-        for run in self._left_behind:
-            if waiting and run.display_title.startswith(title(kind, commit)):
-                yield from self._follow(run, waiting)
+        left = [_Work(commit, list(each)) for commit, each in orders.items()]
+        for run, work in product(self._left_behind, left):
+            if work.waiting and run.display_title.startswith(title(kind, work.commit)):
+                yield from self._follow([(run, work.waiting)])
         for _ in range(ATTEMPTS):
-            batches, waiting = list(_batches(waiting)), []
-            for batch in batches:
-                run = self._start(kind, commit, batch)
-                yield from self._follow(run, batch)
-                waiting += batch
-                if batch:
-                    log.info("%d of the jobs in %s left no readable result.", len(batch), run.html_url)
-            if not waiting:
+            waves = _waves([part for work in left for part in _dispatches(work)], self._config.collector.jobs)
+            left = []
+            for wave in waves:
+                yield from self._follow((self._start(kind, work), work.waiting) for work in wave)
+                for work in (work for work in wave if work.waiting):
+                    log.info("%d of the jobs in %s left no readable result.", len(work.waiting), work.address)
+                    left.append(work)
+            if not left:
                 return
         raise EcdysisError(
-            f"A job left no readable result in {ATTEMPTS} attempts. Its log says why: {run.html_url}. "
+            f"A job left no readable result in {ATTEMPTS} attempts. Its log says why: {left[-1].address}. "
             "Mend that and run again, and the round goes on."
         )
 
@@ -70,12 +80,13 @@ class Jobs:
     def _left_behind(self) -> list[WorkflowRun]:
         return self._runs.recent(2 * FRESH)
 
-    def _start(self, kind: Kind, commit: str, orders: Sequence[Order]) -> WorkflowRun:
+    def _start(self, kind: Kind, work: _Work) -> WorkflowRun:
         self._check_time()
         ticket = token_hex(6)
-        self._runs.dispatch(kind, commit, ticket, orders)
+        self._runs.dispatch(kind, work.commit, ticket, work.waiting)
         for look in range(LOOKS_FOR_A_NEW_RUN):
-            if run := self._runs.find(title(kind, commit, ticket)):
+            if run := self._runs.find(title(kind, work.commit, ticket)):
+                work.address = run.html_url
                 return run
             self._pause(look)
         raise EcdysisError(
@@ -83,22 +94,26 @@ class Jobs:
             "was changed, `ecdysis-bot init --github` restores it."
         )
 
-    def _follow(self, run: WorkflowRun, waiting: list[Order]) -> Answers:
-        """Until the run is over or nothing is waited for. Answered orders are taken out of `waiting`."""
-        look = 0
+    def _follow(self, runs: Iterable[tuple[WorkflowRun, list[Order]]]) -> Answers:
+        """Each run until it is over or nothing is waited for. Answered orders are taken out of its list."""
+        going: list[tuple[WorkflowRun, list[Order]]] = []
         try:
-            with step(f"Waiting for {run.html_url}"):
-                while True:
-                    over = self._runs.is_over(run)  # first, so that the last artifacts are not missed
-                    yield from self._take(run, waiting)
-                    if over or not waiting:
+            going.extend(runs)
+            with step(f"Waiting for {' and '.join(run.html_url for run, _ in going)}"):
+                for look in count():
+                    for run, waiting in going.copy():
+                        over = self._runs.is_over(run)  # first, so that the last artifacts are not missed
+                        yield from self._take(run, waiting)
+                        if over or not waiting:
+                            going.remove((run, waiting))
+                    if not going:
                         return
                     self._pause(look)
-                    look += 1
         except (GeneratorExit, KeyboardInterrupt):
-            # After a pause or an outage the run goes on for the next invocation. Here nobody wants it.
-            if waiting:
-                self._runs.cancel(run)
+            # After a pause or an outage the runs go on for the next invocation. Here nobody wants them.
+            for run, waiting in going:
+                if waiting:
+                    self._runs.cancel(run)
             raise
 
     def _take(self, run: WorkflowRun, waiting: list[Order]) -> Answers:
@@ -126,9 +141,21 @@ class Jobs:
             raise Paused("This job's time is nearly up. The next run goes on, with the results of jobs still running.")
 
 
-def _batches(orders: list[Order]) -> Iterator[list[Order]]:
+def _dispatches(work: _Work) -> Iterator[_Work]:
+    orders = work.waiting
     if len(orders) > 1 and not fit_one_dispatch(orders):
-        yield from _batches(orders[: len(orders) // 2])
-        yield from _batches(orders[len(orders) // 2 :])
+        yield from _dispatches(_Work(work.commit, orders[: len(orders) // 2]))
+        yield from _dispatches(_Work(work.commit, orders[len(orders) // 2 :]))
     elif orders:
-        yield list(orders)
+        yield work
+
+
+def _waves(dispatches: Sequence[_Work], jobs: int) -> list[list[_Work]]:
+    """Dispatches go side by side if all their jobs may run at once. A larger one fills every place by itself."""
+    waves: list[list[_Work]] = []
+    for work in dispatches:
+        if waves and sum(len(each.waiting) for each in (*waves[-1], work)) <= jobs:
+            waves[-1].append(work)
+        else:
+            waves.append([work])
+    return waves
