@@ -6,6 +6,7 @@ from ecdysis_bot.gate.belief import Belief
 from ecdysis_bot.gate.contest import Contest, Decision, Request
 from ecdysis_bot.gate.experience import Experience
 from ecdysis_bot.gate.next_step import LAST_STEPS, NextStep
+from ecdysis_bot.gate.spread import LARGE_SUITE
 from ecdysis_bot.gate.steady import steady
 from ecdysis_bot.gate.strict import why_not_ahead
 
@@ -45,7 +46,9 @@ def confident(contest: Contest, experience: Experience) -> Request | Decision:
 
 
 def _worth_it(contest: Contest, belief: Belief, step: NextStep, experience: Experience) -> bool:
-    if contest.owed.rollouts and contest.steps_left <= LAST_STEPS and belief.chance < UNLIKELY:
+    # The whole pass cannot wait any longer. A large suite has had hundreds of runs in which to show a gain.
+    least_chance = UNLIKELY if len(contest.targets) <= LARGE_SUITE else 1 - UNLIKELY
+    if contest.owed.rollouts and contest.steps_left <= LAST_STEPS and belief.chance < least_chance:
         return False
     # What may still be won, times how much a pass of runs like the next ones would tell.
     promise = (belief.upside + PRIZE * belief.chance) * np.sqrt(len(contest.targets) * step.worth_of_a_run)

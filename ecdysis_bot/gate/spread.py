@@ -26,7 +26,7 @@ _CHANGES = np.array(
 _CHANGE_WEIGHTS = np.array([0.37, 0.45, 0.12, 0.02, 0.02, 0.02])
 
 LARGE_SUITE = 200
-_REFITS = 150
+"""Above this many tasks the kinds of suite are too coarse."""
 _HEAD_START = 4
 """In log likelihood, for no change. Noise alone can make another outline fit a little better."""
 
@@ -60,16 +60,17 @@ def correction(expected: Floats, base: Floats, candidate: Floats, landings: Floa
     """
     if len(expected) <= LARGE_SUITE:
         return np.ones(len(LEVELS))
-    # Most tasks have had just the same trials as many others.
-    distinct, tasks = np.unique(np.hstack([expected, base, candidate]), axis=0, return_counts=True)
-    expected, base, candidate = np.hsplit(distinct, 3)
+    # Most tasks have had just the same trials as many others. One number a task sorts far faster than whole rows.
+    rows = np.hstack([expected, base, candidate])
+    _, distinct, tasks = np.unique(rows @ np.sqrt(np.arange(rows.shape[1]) + 2), return_index=True, return_counts=True)
+    expected, base, candidate = np.hsplit(rows[distinct], 3)
     observed = expected * _both(base, candidate, landings)
     factors = np.ones((len(_CHANGES), len(LEVELS), 1))
 
     def tasks_at_each_level(weights: Floats) -> Floats:
         return np.asarray(np.swapaxes(weights, -1, -2) @ (tasks[:, None] / (weights @ factors)))
 
-    for _ in range(_REFITS):
+    for _ in range(min(1000, 1_000_000 // len(tasks) + 50)):  # It converges slowly, and costs by the row.
         factors = (factors * tasks_at_each_level(observed) + 0.5) / (tasks_at_each_level(expected) + 0.5)
     fit = np.log((observed @ factors) / (expected @ factors))[:, :, 0] @ tasks
     fit[0] += _HEAD_START

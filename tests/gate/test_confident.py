@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from statistics import fmean
+from statistics import fmean, median
 
 import numpy as np
 import pytest
@@ -135,13 +135,16 @@ def test_two_runs_of_each_task_measure_a_rubrics_noise_without_bias(checks):
     assert Scale.between(0, 1, Repeats().plus(side, 0, 1)).dispersion == pytest.approx(1 / checks, rel=0.1)
 
 
-def test_on_a_large_suite_a_no_op_costs_a_sliver_of_a_pass_and_a_gain_about_one():
-    rates = [0.05] * 1000 + [0.9] * 4000
-    rig = Rig(5000, base=coins(rates, 0), idle=coins(rates, 1), new=coins([0.9] * 400 + rates[400:], 2))
-    assert rig.judge(*ids(20), candidate="idle").outcome == "rejected"
-    assert len(rig.runs) < 5000 + 1000
+def test_on_a_large_suite_a_no_op_mostly_costs_a_sliver_of_a_pass_and_a_gain_about_one():
+    rates, passes = [0.05] * 1000 + [0.9] * 4000, []
+    for seed in range(0, 10, 2):
+        rig = Rig(5000, base=coins(rates, seed), idle=coins(rates, seed + 1), new=coins([0.9] * 400 + rates[400:], 99))
+        assert rig.judge(*ids(20), candidate="idle").outcome != "better"
+        passes.append(len(rig.runs) / 5000 - 1)
+    assert median(passes) < 0.2
+    rig.runs.clear()
     assert rig.judge(*ids(20), round_id="r2").outcome == "better"
-    assert len(rig.runs) < 2 * 5000 + 1500
+    assert len(rig.runs) < 5000 + 500
     assert rig.steps <= MAX_STEPS
 
 
