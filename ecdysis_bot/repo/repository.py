@@ -199,7 +199,13 @@ class Repository:
 
     def transplant(self, old: str, new: str, onto: str) -> str | None:
         """The tree of `onto` with the change from `old` to `new` applied, or None if they conflict."""
-        patch = git_bytes(self.root, "diff-tree", "-p", "--binary", "--full-index", old, new)
+        # `git apply` takes adding or deleting a file for a conflict, even where `onto` has done just the same.
+        changed, unlike = (
+            set(self.git("diff-tree", "-r", "-z", "--name-only", side, new).split("\0")) for side in (old, onto)
+        )
+        done = [f":(exclude,literal){path}" for path in changed - unlike if path]
+        flags = ["-p", "--binary", "--full-index", old, new, "--", *done]
+        patch = git_bytes(self.root, "diff-tree", *flags, env={"GIT_LITERAL_PATHSPECS": "0"})
         with self._index_of(onto) as env:
             try:
                 if patch:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ecdysis_bot import EcdysisError, ModelConfig, group_failures, read_results, review
-from ecdysis_bot.errors import Busy
+from ecdysis_bot.errors import Busy, UsageError
 from tests.support.harness import AGENT, TASKS
 from tests.support.model_server import append, edit, write
 
@@ -129,6 +129,29 @@ def test_compare_judges_a_branch_and_changes_nothing(harness, model):
     with harness.project(base="mine") as project:
         assert project.compare("main").outcome == "rejected"
     assert (harness.git("for-each-ref"), model.requests) == (refs, [])
+
+
+def test_compare_can_measure_a_commit_from_before_the_config_but_a_round_cannot(harness, model):
+    config = harness.read("ecdysis.toml")
+    harness.git("branch", "old", harness.commit({"ecdysis.toml": None}))
+    harness.commit({"ecdysis.toml": config, "agent/prompt.md": "alpha beta"})
+    with harness.project(base="old") as project:
+        assert not project.config.tasks.test
+        assert project.compare("main").outcome == "better"
+        with pytest.raises(UsageError, match=r"ecdysis\.toml"):
+            project.round()
+
+
+def test_a_rollback_goes_through_where_a_person_already_undid_a_part(harness, model):
+    def editor(folder, spec, brief):
+        (folder / "agent/prompt.md").write_text("alpha beta")
+        (folder / "agent/notes [1].md").write_text("Why beta matters.")
+
+    base = harness.head
+    assert harness.round(editor=editor).status == "merged"
+    harness.commit({"agent/notes [1].md": None})
+    assert harness.cli("rollback").exit_code == 0
+    assert harness.git("diff", base) == ""
 
 
 def test_rollback_reverts_and_records_why(harness, model):
