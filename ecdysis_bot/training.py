@@ -35,14 +35,19 @@ def new_round(parts: Parts) -> Round:
     return Round(venue=venue.name, folder=parts.repository.folder, base_branch=venue.base_branch, base=venue.head())
 
 
-def one_round(parts: Parts, *, resume_only: bool = False) -> Round | None:
+def one_round(parts: Parts) -> Round:
     """An unfinished round if there is one, or else a new one."""
     with parts.venue.exclusive():
         unfinished = take_stock(parts)
-        if resume_only and not unfinished:
-            log.info("No round is waiting.")
-            return None
         return _last(parts, _played(parts, unfinished[0] if unfinished else new_round(parts)))
+
+
+def resume(parts: Parts) -> Round | None:
+    with parts.venue.exclusive():
+        if unfinished := take_stock(parts):
+            return _last(parts, _played(parts, unfinished[0]))
+        log.info("No round is waiting.")
+        return None
 
 
 def train(parts: Parts, rounds: int, patience: int | None = None) -> Iterator[Round]:

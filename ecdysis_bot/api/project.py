@@ -1,7 +1,6 @@
 """A harness repository, and what can be done with it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ecdysis_bot.api.wiring import Wiring
@@ -28,13 +27,15 @@ class Project(Wiring):
 
     def round(self) -> Round:
         """One round. An unfinished one is taken up instead of starting another."""
-        record = self._one_round(resume_only=False)
-        assert record
-        return record
+        from ecdysis_bot.training import one_round
+
+        return one_round(self._parts_with_model())
 
     def resume(self) -> Round | None:
         """Take up an unfinished round, if there is one."""
-        return self._one_round(resume_only=True)
+        from ecdysis_bot.training import resume
+
+        return resume(self._parts_with_model())
 
     def train(self, rounds: int, patience: int | None = None) -> list[Round]:
         return list(self.training(rounds, patience))
@@ -45,9 +46,7 @@ class Project(Wiring):
 
         if rounds < 1:
             raise UsageError(f"Training takes at least one round, not {rounds}.")
-        parts = self._checked_parts()
-        self.model.require_settings()
-        return train(parts, rounds, patience)
+        return train(self._parts_with_model(), rounds, patience)
 
     def try_changes(self, changes: Changes, spec: Spec) -> Round:
         """A round whose candidate is given. It is guarded, judged and recorded like any other."""
@@ -57,7 +56,6 @@ class Project(Wiring):
 
     def compare(self, candidate: str, tasks: Tasks = "train", trials: int | None = None) -> Verdict:
         """The gate's verdict on a ref against the project's base. It changes nothing."""
-        self._allow_an_old_base()
         commit, ids, may_edit = self.repository.resolve(candidate), self._ids(tasks), Editable(self.config)
         if others := [path for path in self.repository.changes(self.base_commit, commit) if not may_edit(path)]:
             log.warning(
@@ -71,7 +69,6 @@ class Project(Wiring):
         """The harness at the project's base, once on each task, with no adaptation."""
         from ecdysis_bot.frozen_run import run_tasks
 
-        self._allow_an_old_base()
         named = self.config.tasks
         left_out, known = (named.test, ()) if tasks == "train" else ((), (*(named.train or ()), *named.test))
         for run in run_tasks(self.collector, self.base_commit, self._ids(tasks), known=known, one_by_one=fail_fast):
@@ -87,10 +84,9 @@ class Project(Wiring):
         """Revert a merged round, by default the latest."""
         from ecdysis_bot.rollback import roll_back
 
-        with suppress(UsageError):  # A broken config may be the very reason to roll back.
-            self.config  # noqa: B018
+        reason = self.scrub(reason)
         with self.venue.exclusive(across_machines=False):
-            return roll_back(self.repository, self.history, self.venue, round_id, self.secrets.scrub(reason))
+            return roll_back(self.repository, self.history, self.venue, round_id, reason)
 
     def rounds(self, limit: int | None = None) -> Iterator[Round]:
         """The history, newest first. Reverts by hand show here before a round has recorded them."""
@@ -98,17 +94,12 @@ class Project(Wiring):
         noticed = {r.id: r for r in unrecorded_reverts(self.repository, self.history, head)} if head else {}
         return (noticed.get(record.id, record) for record in self.history.rounds(limit))
 
-    def _one_round(self, *, resume_only: bool) -> Round | None:
-        from ecdysis_bot.training import one_round
-
-        parts = self._checked_parts()
-        self.model.require_settings()
-        return one_round(parts, resume_only=resume_only)
-
-    def _allow_an_old_base(self) -> None:
-        if not self.repository.has_config(self.base_commit) and self.repository.has_config("HEAD"):
-            log.info("%s has no %s, so the one in HEAD is used.", self.base_commit[:7], CONFIG_NAME)
-            self._config_commit = self.repository.resolve("HEAD")
+    def _config_commit(self) -> str:
+        """`compare` and `run` can measure a commit from before the config."""
+        if self._github or self.repository.has_config(self.base_commit) or not self.repository.has_config("HEAD"):
+            return self.base_commit
+        log.info("%s has no %s, so the one in HEAD is used.", self.base_commit[:7], CONFIG_NAME)
+        return self.repository.resolve("HEAD")
 
     def _ids(self, tasks: Tasks) -> tuple[str, ...] | None:
         named = self.config.tasks
@@ -128,7 +119,14 @@ class Project(Wiring):
         return tuple(dict.fromkeys(tasks))
 
     def _checked_parts(self) -> "Parts":
+        if not self._github and not self.repository.has_config(base := self.venue.head()):
+            raise self.repository.missing_config(f"commit {base[:7]}")  # A round never borrows HEAD's.
         parts, on_disk = self.parts, self._folder / CONFIG_NAME
         if not self._github and self.repository.is_modified(on_disk):
             log.warning("%s has uncommitted changes. The committed version is the one in force.", CONFIG_NAME)
+        return parts
+
+    def _parts_with_model(self) -> "Parts":
+        parts = self._checked_parts()
+        self.model.require_settings()
         return parts

@@ -1,6 +1,5 @@
 """The history as text: one round, or all of them as a page. None of it needs a model or a config."""
 
-from contextlib import suppress
 from typing import Any
 
 from ecdysis_bot.api.project import Project
@@ -46,6 +45,4 @@ def round_diff(project: Project, record: Round) -> str:
         diff = project.repository.diff(record.base, record.candidate) if record.candidate else ""
     except GitError:
         return ""
-    with suppress(UsageError):  # The config can name more secrets, but the history is readable without it.
-        project.config  # noqa: B018
-    return project.secrets.scrub(diff)  # The guards read only the added lines.
+    return project.scrub(diff)  # The guards read only the added lines.

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from ecdysis_bot.budget import Budget
 from ecdysis_bot.config import EMBEDDED, Config
+from ecdysis_bot.errors import UsageError
 from ecdysis_bot.llm.model import Model
 from ecdysis_bot.repo.history import History
 from ecdysis_bot.repo.local_venue import LocalVenue
@@ -45,7 +46,6 @@ class Wiring:
         self.history = History(self.repository, markdown.review)
         self._base, self._github, self._max_rollouts = base, github, max_rollouts
         self._own_collector, self._own_editor, self._scorer = collector, editor, scorer
-        self._config_commit: str | None = None
         self._resources = ExitStack()
         self.secrets = Secrets.gather(None, self._folder)
         """Reading the config adds the ones that it names."""
@@ -58,7 +58,6 @@ class Wiring:
 
     @cached_property
     def base_commit(self) -> str:
-        """The commit that the config is read from."""
         if self._github:
             return self.venue.head()
         if self._base:
@@ -69,7 +68,7 @@ class Wiring:
 
     @cached_property
     def config(self) -> Config:
-        config = self.repository.config(self._config_commit or self.base_commit)
+        config = self.repository.config(self._config_commit())
         self.secrets.update(Secrets.gather(config, self._folder))
         return config
 
@@ -160,6 +159,15 @@ class Wiring:
         if self.config.model.name != EMBEDDED:
             return {}
         return {"ECDYSIS_MODEL_URL": str(self.model.base_url), "ECDYSIS_MODEL_NAME": EMBEDDED}
+
+    def scrub(self, text: str) -> str:
+        """Without the secrets, those that the config names included. Showing and undoing work with a broken config."""
+        with suppress(UsageError):
+            self.config  # noqa: B018
+        return self.secrets.scrub(text)
+
+    def _config_commit(self) -> str:
+        return self.base_commit
 
     def _bench(self, config: Config, folder: Path | None) -> "Bench":
         from ecdysis_bot.trials.bench import Bench

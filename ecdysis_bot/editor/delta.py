@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from ecdysis_bot.files import Changes, File
 from ecdysis_bot.memory.skills import without_provenance
@@ -20,15 +21,15 @@ class Delta:
     def growth(self) -> int:
         return _size(self.after) - _size(self.before)
 
-    @property
+    @cached_property
     def added(self) -> Counter[Line]:
         return _lines(self.after) - _lines(self.before)
 
-    @property
+    @cached_property
     def removed(self) -> Counter[Line]:
         return _lines(self.before) - _lines(self.after)
 
-    @property
+    @cached_property
     def id(self) -> str:
         """Two changes to one base share it if they leave the same lines in the same order."""
         result = [
