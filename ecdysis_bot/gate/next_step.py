@@ -39,9 +39,10 @@ class NextStep:
         if contest.whole_passes:
             return owed if owed.rollouts else self._best_pass()
 
-        width = int(min(self._width, contest.rollouts_left - owed.rollouts))
+        # With nothing owed and nothing left, one run is still asked for, so that the verdict blames the budget.
+        width = int(max(min(self._width, contest.rollouts_left - owed.rollouts), not owed.rollouts))
         value = self._unlucky() if convincing and not (owed.rollouts or contest.leads) else self._value
-        telling = Request(*best(value, max(width, not owed.rollouts)).sum(0))
+        telling = Request(*best(value, width).sum(0))
         # The owed runs are wasted only if the candidate is no better. Look further while that is the greater waste.
         in_vain = (1 - self._belief.chance) * owed.rollouts
         cover = in_vain <= 1.3 * width or contest.steps_left <= LAST_STEPS or not telling.rollouts

@@ -17,6 +17,8 @@ PROOF_REPEATS = 8
 """Agreeing repeats after which a suite counts as deterministic."""
 PROOF_RUNS = 4
 """Agreeing runs, on any harness, after which one task does."""
+STUCK_AFTER = 3
+"""Further runs, mostly on other candidates, that left a task failing."""
 SAFE_MARGIN = 3
 """A lead that rests on fewer tasks could come from stray flaky ones. Each task that fell may be one more."""
 
@@ -72,7 +74,7 @@ def _search(contest: Contest, hopeful: Mask, runs: Counts) -> Request | Decision
     # A gain on one task in twenty slips through a sample of this size about once in a hundred times.
     sample = max(WHOLE_SEARCH, round(failing * (1 - 0.01 ** (20 / len(hopeful)))))
     # Tasks that many edits have left failing take turns to sit out, too few of them to hide a gain of 5 points.
-    stuck = int((hopeful & ~contest.targets & (runs >= PROOF_RUNS)).sum())
+    stuck = int((hopeful & ~contest.targets & (runs - contest.trials >= STUCK_AFTER)).sum())
     sample = min(sample, failing - min(stuck, (len(hopeful) - 1) // 20, failing // 4))
     if tried >= sample:
         return Decision("rejected", f"None of the {tried} failing tasks that were tried got better.")
