@@ -58,8 +58,8 @@ def test_a_step_is_one_sharded_dispatch_for_each_commit(hosted):
     assert not hosted.service.stored()
 
 
-def both_sides(hosted, jobs):
-    hosted.publish(collector={"jobs": jobs})
+def both_sides(hosted, jobs, **sections):
+    hosted.publish(collector={"jobs": jobs}, **sections)
     base, candidate = hosted.harness.head, hosted.harness.commit({"agent/prompt.md": "alpha beta gamma"})
     return calls(hosted, ALL[:1], commit=candidate) + calls(hosted, ALL[:1], commit=base)
 
@@ -97,6 +97,14 @@ def test_the_other_side_is_cancelled_if_unwanted(hosted):
     with hosted.project() as project, closing(project.collector.collect(step)) as results:
         next(results)
     assert [run.cancelled for run in hosted.runs] == [False, True]
+
+
+def test_the_other_side_is_not_dispatched_when_the_money_is_gone(hosted):
+    step = both_sides(hosted, jobs=1, budget={"usd": 1})
+    hosted.first(answering(hosted, cost=2))
+    with hosted.project() as project, pytest.raises(BudgetSpent):
+        list(project.collector.collect(step))
+    assert len(hosted.runs) == 1
 
 
 def test_the_config_comes_from_the_base(hosted):

@@ -57,6 +57,7 @@ class ActionsCollector:
             owners |= {order.name: sharded for order in sharded.waiting}
             if not sharded.waiting:
                 yield self._finish(sharded)
+        in_turn = len(owners) > self._width
         with closing(self._jobs.run("eval", orders)) as answers:
             for order, result in answers:
                 sharded = owners.pop(order.name)
@@ -64,8 +65,10 @@ class ActionsCollector:
                 sharded.answered.append((order, result))
                 if not sharded.waiting:
                     yield self._finish(sharded)
-                    if len(owners) > self._width:  # some jobs have yet to start, and can still be saved
-                        self._meter.admit(next(reversed(owners.values())).call)
+                    # Jobs that have yet to start, in this run or in the other side's, can still be saved.
+                    last = next(reversed(owners.values()), sharded).call
+                    if len(owners) > self._width or (in_turn and last.commit != sharded.call.commit):
+                        self._meter.admit(last)
 
     def _shard(self, call: Call) -> _Sharded:
         sharded = _Sharded(call)
