@@ -48,7 +48,7 @@ def shapes(matrices: Path) -> dict[str, Shape]:
         "real rates": Shape(MANY_TASKS_EACH, matrices=matrices),
         "fractional": Shape(MANY_TASKS_EACH, left=0.55, fractional=True),
         "deterministic": Shape(left=0, deterministic=True),
-        # Nothing was tuned on these two, or on anything like them.
+        # These two were no part of the search for the gate's constants.
         "partial fixes": Shape(MANY_TASKS_EACH, left=0.2, fix_leaves=0.4, named=0.4),
         "all alike": Shape(left=0.3, alike=0.85),
     }

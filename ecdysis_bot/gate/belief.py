@@ -149,4 +149,6 @@ class Belief:
         moves = np.where(self._targets, STORIES[:, 1].T @ others, STORIES[:, 0].T @ others)[:, :, None]
         base = self._hints.weights * (moves * (self._after @ self._landings.transpose(0, 2, 1))).sum(0)
         candidate = (moves * (self._before @ self._landings)).sum(0)
-        return Hints(blurred(base, 0.002), self._hints.inherited), Hints(blurred(candidate, 0.05), inherited=True)
+        # Room for the move of a few tasks that went unseen. More would make every unlucky task look weak.
+        doubt = min(0.05, 2.5 / len(candidate))
+        return Hints(blurred(base, 0.002), self._hints.inherited), Hints(blurred(candidate, doubt), inherited=True)
