@@ -6,9 +6,9 @@ from statistics import fmean
 
 from ecdysis_bot.collector.protocol import Call, Collected, Collector
 from ecdysis_bot.config import Config
+from ecdysis_bot.editor import roles
 from ecdysis_bot.errors import EcdysisError
 from ecdysis_bot.files import Changes, File, Files
-from ecdysis_bot.onboarding import roles
 from ecdysis_bot.onboarding.doctor.finding import Finding, attempt, failed, passed, skipped, warning
 from ecdysis_bot.progress import log
 from ecdysis_bot.repo.repository import Repository

@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Iterator
 
 from ecdysis_bot.config import CONFIG_NAME, Config, parse_config
+from ecdysis_bot.editor import roles
 from ecdysis_bot.editor.editable import entry_points
 from ecdysis_bot.errors import UsageError
 from ecdysis_bot.files import Files
 from ecdysis_bot.llm.prices import has_price
-from ecdysis_bot.onboarding import roles
 from ecdysis_bot.onboarding.doctor.finding import Finding, failed, passed, warning
 from ecdysis_bot.onboarding.editors import presets
 from ecdysis_bot.onboarding.init.survey import Survey

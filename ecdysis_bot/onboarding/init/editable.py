@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from pathlib import PurePosixPath
 
-from ecdysis_bot.onboarding import roles
+from ecdysis_bot.editor import roles
 from ecdysis_bot.onboarding.init.evals import Eval
 from ecdysis_bot.onboarding.init.survey import Survey
 

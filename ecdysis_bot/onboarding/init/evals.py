@@ -11,8 +11,8 @@ import yaml
 from pydantic import Field
 
 from ecdysis_bot.config import ModelConfig
+from ecdysis_bot.editor import roles
 from ecdysis_bot.frozen import Frozen
-from ecdysis_bot.onboarding import roles
 from ecdysis_bot.onboarding.init.survey import Survey
 
 STARTER = "ecdysis_eval.py"

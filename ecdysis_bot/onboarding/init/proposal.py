@@ -7,10 +7,10 @@ from pathlib import Path
 from ecdysis_bot import skill_loader
 from ecdysis_bot.bundled import ADAPTERS
 from ecdysis_bot.config import EMBEDDED, BudgetConfig, CollectorConfig, Config, EditorConfig, HarnessConfig, ModelConfig
+from ecdysis_bot.editor import roles
 from ecdysis_bot.frozen import Frozen
 from ecdysis_bot.llm.prices import has_price
 from ecdysis_bot.llm.servers import HOSTED_DEFAULT
-from ecdysis_bot.onboarding import roles
 from ecdysis_bot.onboarding.init import evals, scripts
 from ecdysis_bot.onboarding.init.editable import as_patterns, harness_files
 from ecdysis_bot.onboarding.init.evals import Eval, Finder

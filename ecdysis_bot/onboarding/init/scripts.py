@@ -3,7 +3,7 @@
 import re
 
 from ecdysis_bot.config import EMBEDDED, ModelConfig
-from ecdysis_bot.onboarding import roles
+from ecdysis_bot.editor import roles
 from ecdysis_bot.onboarding.init.evals import Eval
 from ecdysis_bot.onboarding.init.survey import Survey
 
