@@ -9,6 +9,7 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from ecdysis_bot.errors import Busy, EcdysisError, UsageError
+from ecdysis_bot.phrases import some
 from ecdysis_bot.process.scratch import sweep
 from ecdysis_bot.record import Round
 from ecdysis_bot.repo.history import History
@@ -118,11 +119,8 @@ class LocalVenue:
         git_dir = Path(git("rev-parse", "--absolute-git-dir", cwd=tree))
         if any((git_dir / name).exists() for name in ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")):
             raise WorkInTheWay(f"a merge is in progress in {tree}. Finish or abort it")
-        added = git("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", old, new).split("\0")
-        # Git would overwrite an ignored file without a word.
-        present = [path for path in added if path and os.path.lexists(tree / path)]
-        if present and (untracked := git("ls-files", "--others", "--", *present, cwd=tree).splitlines()):
-            raise WorkInTheWay(f"it would overwrite the untracked {', '.join(untracked)}. Move that away")
+        if untracked := self._untracked_in_the_way(tree, old, new):
+            raise WorkInTheWay(f"it would overwrite the untracked {some(untracked)}. Move that away")
         try:
             with suppress(GitError):  # Files with edits or conflicts are read-tree's to judge.
                 git("update-index", "-q", "--refresh", cwd=tree)
@@ -134,6 +132,21 @@ class LocalVenue:
                 raise
             cause = error.stderr.splitlines()[0].removeprefix("error: ").removesuffix(" Cannot merge.").rstrip(".")
             raise WorkInTheWay(f"uncommitted work is in the way ({cause}). Commit it or run `git stash`") from None
+
+    def _untracked_in_the_way(self, tree: Path, old: str, new: str) -> list[str]:
+        """Git removes an ignored file without a word, at a changed path, above it or below it."""
+
+        def paths(*args: str) -> set[str]:
+            return set(self._repository.git(*args, cwd=tree).split("\0")) - {""}
+
+        changed = paths("diff-tree", "-r", "-z", "--name-only", old, new)
+        above = {str(parent) for path in changed for parent in Path(path).parents[:-1]}
+        present = {path for path in changed | above if os.path.lexists(tree / path)}
+        folders = {path for path in present if (tree / path).is_dir() and not (tree / path).is_symlink()}
+        found = present - folders - paths("ls-files", "-z")
+        if replaced := folders & changed:
+            found |= paths("ls-files", "-z", "--others", "--", *replaced)
+        return sorted(found)
 
     def _work_tree_of_base(self) -> Path | None:
         ref, common_dir = f"refs/heads/{self.base_branch}", self._repository.common_dir
