@@ -17,6 +17,9 @@ Stage = Literal["spec", "merge"]
 _COMMAND = re.compile(
     r"^ {0,3}/ecdysis(?:\s+(\S+?)[.,:!]?(?:\s+(.*))?)?\s*\Z", re.DOTALL | re.IGNORECASE | re.MULTILINE
 )
+# On a line that is not a quotation, and not as a part of a path or an address.
+_NO_APPROVAL = re.compile(r"^(?! {0,3}>).*(?<![\w/])/ ?ecdysis(?![./]\w|\W*approve\b)", re.IGNORECASE | re.MULTILINE)
+_HOLDING = "The round waits for a clear command. `/ecdysis approve` lets it go on."
 _USAGE = "The commands are `/ecdysis approve`, `/ecdysis revise WHAT TO CHANGE` and `/ecdysis reject WHY`."
 
 
@@ -52,20 +55,42 @@ class Commands:
         comments = list(self._comments.read(pull))
         heard = {action.source for action in record.actions}
         for position, comment in enumerate(comments):
-            source, command = f"{pull.url}#issuecomment-{comment.id}", _COMMAND.search(comment.body)
-            if record.finished or comment.key or not command or source in heard or not self._may_write(comment.author):
+            if record.finished or not self._addresses_bot(comment):
                 continue
-            verb, text = (command[1] or "").lower(), (command[2] or "").strip()
-            asked = _questions(comments[:position])
-            if objection := _objection(comment, verb, text, asked):
+            source, asked = _source(pull, comment), _questions(comments[:position])
+            verb, text = _command(comment)
+            if _is_doubtful(comment) and not any(self._settles(later, comment) for later in comments[position + 1 :]):
+                key = f"hold-{comment.id}-{comment.updated.timestamp():.0f}"
+                self._comments.put(pull, key, f"To {inert(comment.author)}: {_objection(comment)} {_HOLDING}")
+            elif source in heard:
+                continue
+            elif objection := _objection(comment) or _too_early(verb, comments[:position]):
                 self._comments.put(pull, f"reply-{comment.id}", f"To {inert(comment.author)}: {objection}")
-                continue
-            answered = asked[-1] if verb == "approve" else ""
-            action = Action.model_validate(
-                {"kind": verb, "person": comment.author, "text": text, "source": source, "subject": answered}
-            )
-            record = _obeyed(record.replace(actions=(*record.actions, action)), action)
+            else:
+                answered = asked[-1] if verb == "approve" and asked else ""
+                action = Action.model_validate(
+                    {"kind": verb, "person": comment.author, "text": text, "source": source, "subject": answered}
+                )
+                record = _obeyed(record.replace(actions=(*record.actions, action)), action)
         return record
+
+    def is_held(self, record: Round, pull: Pull) -> bool:
+        """The bot's reply marks the hold, so it outlasts a further edit of the comment, or its deletion."""
+        obeyed = {action.source for action in record.actions}
+        for comment in reversed(self._comments.last_seen(pull)):
+            if _source(pull, comment) in obeyed:
+                return False
+            if _is_hold(comment):
+                return True
+        return False
+
+    def _addresses_bot(self, comment: Comment) -> bool:
+        meant = _COMMAND.search(comment.body) or _is_doubtful(comment)
+        return bool(meant) and not comment.key and self._may_write(comment.author)
+
+    def _settles(self, later: Comment, doubtful: Comment) -> bool:
+        in_time = not doubtful.edited or later.created > doubtful.updated
+        return in_time and not _objection(later) and self._addresses_bot(later)
 
     def _has_write_access(self, login: str) -> bool:
         """A comment's `author_association` is a relationship, not a right."""
@@ -85,14 +110,37 @@ def _questions(comments: list[Comment]) -> list[str]:
     return [comment.key.split("-", 2)[2] for comment in comments if comment.key and comment.key.startswith("ask-")]
 
 
-def _objection(comment: Comment, verb: str, text: str, asked: list[str]) -> str | None:
+def _source(pull: Pull, comment: Comment) -> str:
+    return f"{pull.url}#issuecomment-{comment.id}"
+
+
+def _command(comment: Comment) -> tuple[str, str]:
+    found = _COMMAND.search(comment.body)
+    return ((found[1] or "").lower(), (found[2] or "").strip()) if found else ("", "")
+
+
+def _is_hold(comment: Comment) -> bool:
+    return bool(comment.key and comment.key.startswith("hold-"))
+
+
+def _is_doubtful(comment: Comment) -> bool:
+    """It does not count as a command, and may be meant to stop the round."""
+    return bool(_objection(comment) and _NO_APPROVAL.search(comment.body))
+
+
+def _objection(comment: Comment) -> str | None:
+    verb, text = _command(comment)
     if comment.edited:  # Others can edit a comment, and an edit can move an approval back in time.
         return "an edited comment does not count as a command. Please write a new one."
-    if not _COMMAND.match(comment.body.lstrip()):  # It may be an example, or a part of pasted text.
+    if verb and not _COMMAND.match(comment.body.lstrip()):  # It may be an example, or a part of pasted text.
         return "a command counts only at the start of a comment. Please write it in one of its own."
-    if verb not in ("approve", "revise", "reject") or (verb == "revise" and not text):
-        return f"that was not understood. {_USAGE}"
-    if verb == "approve" and not asked:
+    if verb == "reject" or (verb == "revise" and text) or (verb == "approve" and not _NO_APPROVAL.search(comment.body)):
+        return None
+    return f"that was not understood. {_USAGE}"
+
+
+def _too_early(verb: str, earlier: list[Comment]) -> str | None:
+    if verb == "approve" and not _questions(earlier) and not any(map(_is_hold, earlier)):
         return "nothing was waiting for approval yet. The bot asks here when something is."
     return None
 

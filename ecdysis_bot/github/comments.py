@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from functools import partial
 
 from github.IssueComment import IssueComment
@@ -20,9 +21,14 @@ class Comment(Frozen):
     id: int
     author: str
     body: str
-    edited: bool
+    created: datetime
+    updated: datetime
     key: str | None
     """What its marker says, if the bot wrote it."""
+
+    @property
+    def edited(self) -> bool:
+        return self.updated != self.created
 
 
 def pack(sections: Iterable[str]) -> list[str]:
@@ -75,9 +81,9 @@ class Comments:
         marker = _MARKER.match(body)
         # A round can be opened with one token and go on with another.
         ours = bool(marker) and (ours or author == pull.author or author == self._connection.login)
-        edited = comment.updated_at != comment.created_at
+        key = marker[1] if marker and ours else None
         return Comment(
-            id=comment.id, author=author, body=body, edited=edited, key=marker[1] if marker and ours else None
+            id=comment.id, author=author, body=body, created=comment.created_at, updated=comment.updated_at, key=key
         )
 
 

@@ -84,6 +84,8 @@ class GitHubVenue:
         return self._secrets.scrub_model(record)
 
     def hold(self, record: Round, before: Literal["editing", "landing"]) -> Round | None:
+        if held := self._held_by_comment(record, before):
+            return held
         approval = self._config_of(self._origin.head).github.approval
         if approval == "spec" and not is_approved(record, "spec"):
             return record.waiting("spec_approval", "The spec needs approval before the round goes on.")
@@ -109,10 +111,16 @@ class GitHubVenue:
             return heard
         if not (heard.verdict and heard.pull_request):
             return heard.waiting("next_run", INTERRUPTED)
-        return self._merging.land(heard, heard.pull_request.number, commit)
+        return self._held_by_comment(heard, "landing") or self._merging.land(heard, heard.pull_request.number, commit)
 
     def undo(self, record: Round, head: str, revert: str, reason: str) -> Round:
         return self._reverts.undo(record, head, revert, reason)
+
+    def _held_by_comment(self, record: Round, before: Literal["editing", "landing"]) -> Round | None:
+        if record.pull_request and self._commands.is_held(record, self._pulls.last_seen(record.pull_request.number)):
+            reason = "A comment that was edited or unclear may be meant to stop the round, so it needs a clear command."
+            return record.waiting("spec_approval" if before == "editing" else "merge_approval", reason)
+        return None
 
     def _same_inputs(self, one: str, other: str) -> bool:
         return self._repository.same_inputs(one, other, self._config_of(one))
