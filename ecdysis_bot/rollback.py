@@ -4,7 +4,7 @@ from ecdysis_bot.errors import EcdysisError, UsageError
 from ecdysis_bot.record import Action, Round
 from ecdysis_bot.repo.history import History
 from ecdysis_bot.repo.repository import Repository
-from ecdysis_bot.repo.trails import landed_commit, unrecorded_reverts
+from ecdysis_bot.repo.trails import before_landing, landed_commit, unrecorded_reverts
 from ecdysis_bot.report.commit import revert_message
 from ecdysis_bot.venue import BaseMoved, Venue
 
@@ -18,7 +18,7 @@ def roll_back(repository: Repository, history: History, venue: Venue, round_id: 
         record = history.get(round_id) if round_id else _latest(repository, history, head)
         merged = _standing_merge(repository, record, head)
         record = record.replace(merged=merged)
-        tree = repository.transplant(merged, f"{merged}^", head)
+        tree = repository.transplant(merged, before_landing(repository, record), head)
         if tree is None:
             raise EcdysisError(_conflict(repository, history, record, head))
         revert = repository.commit_tree(tree, [head], revert_message(record, reason))

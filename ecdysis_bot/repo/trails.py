@@ -11,6 +11,8 @@ from ecdysis_bot.repo.repository import Repository
 
 _REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{7,64})\b.*$", re.MULTILINE)
 _TRAILER = re.compile(rb"^Ecdysis-Round: ([\w-]+)$", re.MULTILINE)
+_REBASE_SECONDS = 60
+"""A rebase keeps each commit's author, date and subject, and commits them all at about the same time."""
 
 
 class Revert(NamedTuple):
@@ -25,6 +27,26 @@ def landed_commit(repository: Repository, record: Round, head: str) -> str | Non
     """The round's commit on the base, found by its trailer."""
     trailer = f"^Ecdysis-Round: {record.id}$"
     return repository.git("rev-list", "-1", f"--grep={trailer}", "--ignore-missing", head, f"^{record.base}") or None
+
+
+def before_landing(repository: Repository, record: Round) -> str:
+    """The base just before the round's change, which "Rebase and merge" lands as several commits."""
+
+    def log(*revisions: str) -> list[list[str]]:
+        flags = ("--first-parent", "--ignore-missing", "--format=%H%x00%ct%x00%ce%x00%at %ae %s")
+        rows = repository.git("log", *flags, *revisions, f"^{record.base}", "--").split("\n")
+        return [row.split("\0") for row in rows if row]
+
+    first = str(record.merged)
+    if record.pull_request and record.candidate and (landed := log(first)):
+        originals = {authored for *_, authored in log(record.candidate, record.pushed or record.candidate)}
+        _, merged_at, merger, _ = landed[0]
+        for commit, at, committer, authored in landed:
+            if committer != merger or abs(int(merged_at) - int(at)) > _REBASE_SECONDS:
+                break
+            if authored in originals:
+                first = commit
+    return f"{first}^"
 
 
 def unrecorded_reverts(repository: Repository, history: History, head: str) -> Iterator[Round]:

@@ -138,3 +138,14 @@ def test_noting_a_persons_merge_does_not_use_up_the_nights_round(team, harness, 
     model.script("editor", append("Mind gamma."))
     with harness.project(github=True) as project:
         assert [record.status for record in project.train(1)] == ["merged", "waiting"]
+
+
+@pytest.mark.parametrize("style", ["rebase", "squash", "merge"])
+def test_a_rollback_undoes_all_that_a_person_merged_and_nothing_else(team, forge, style):
+    record = team.waiting_to_merge()
+    team.push(record.branch, {"agent/more.md": "Mind gamma.\n"})
+    before = team.push("main", {"README.md": "The base moves too.\n"})
+    forge.merge(1, style)
+    assert team.round().status == "merged"
+    team.rollback("Too eager")
+    assert forge.tip("main^{tree}") == forge.tip(f"{before}^{{tree}}")
