@@ -2,6 +2,7 @@
 
 import difflib
 import tomllib
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -20,6 +21,7 @@ from pydantic import (
 from ecdysis_bot.errors import UsageError
 from ecdysis_bot.frozen import Frozen
 from ecdysis_bot.patterns import Patterns
+from ecdysis_bot.results.pass_mark import Direction, PassMark
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -62,8 +64,12 @@ class CollectorConfig(Section):
     provider: Text | None = None
     timeout: PositiveFloat = 14400
     jobs: PositiveInt = 1
-    failure_threshold: float = 1.0
+    direction: Direction = "higher"
+    failure_threshold: float | None = None
     confine: bool = True
+
+    def pass_mark(self, rewards: Collection[float]) -> PassMark:
+        return PassMark.of(rewards, self.failure_threshold, self.direction)
 
 
 class TasksConfig(Section):

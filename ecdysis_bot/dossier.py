@@ -1,6 +1,7 @@
 """What is known about one round's base: its files, its failures, and what earlier rounds tried on it."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from functools import cache, cached_property
 
 from ecdysis_bot.editor.delta import Delta
@@ -16,8 +17,10 @@ from ecdysis_bot.memory import lessons
 from ecdysis_bot.memory.skills import skill_changes
 from ecdysis_bot.parts import Parts
 from ecdysis_bot.prompting import prompt
-from ecdysis_bot.record import Baseline, GroupSummary, Round
+from ecdysis_bot.record import Baseline, GroupSummary, Round, now
 from ecdysis_bot.results.trajectory import Trajectory
+
+BAN = timedelta(days=7)
 
 
 class Dossier:
@@ -36,14 +39,11 @@ class Dossier:
 
     @cached_property
     def digest(self) -> Digest:
-        runs, threshold = (
-            self._parts.bench.evidence(self._round_id, self.base),
-            self._config.collector.failure_threshold,
-        )
+        runs, mark = self._parts.bench.evidence(self._round_id, self.base), self.baseline.pass_mark
         return Digest(
             runs=runs,
-            groups=lessons.by_promise(group_failures(runs, threshold).groups, self._earlier),
-            threshold=threshold,
+            groups=lessons.by_promise(group_failures(runs, mark.threshold, mark.direction).groups, self._earlier),
+            pass_mark=mark,
             files=self._files,
             may_edit=Editable(self._config),
             scope=self._config.harness.scope,
@@ -123,14 +123,16 @@ class Dossier:
         if not (last.merged and verdict and verdict.candidate_score is not None) or last.reverted:
             return last.baseline
         tasks = {task.task_id: sum(task.candidate) / len(task.candidate) for task in verdict.tasks if task.candidate}
-        return last.baseline.replace(score=verdict.candidate_score, interval=None, tasks=tasks)
+        known = not last.landed_unscored and self._parts.repository.find(last.merged)
+        inputs = self._parts.bench.fingerprint(last.merged) if known else ""
+        return last.baseline.replace(score=verdict.candidate_score, interval=None, tasks=tasks, inputs=inputs)
 
     def _repeats(self, delta: Delta) -> str | None:
         for record in filter(self._is_sibling, self._parts.history.containing(delta.id, '"reverted": "')):
             if record.reverted and (record.change_id == delta.id or self._includes(delta, record)):
                 return f"It repeats the change of round {record.id}, which a person reverted."
             same_base = record.baseline and record.baseline.inputs == self.baseline.inputs
-            if record.status == "rejected" and record.change_id == delta.id and same_base:
+            if record.status == "rejected" and record.change_id == delta.id and same_base and _still_holds(record):
                 return f"It repeats the change of round {record.id}, which was rejected on this base."
         return None
 
@@ -143,6 +145,14 @@ class Dossier:
 
     def _is_sibling(self, record: Round) -> bool:
         return record.id != self._round_id and record.folder == self._parts.repository.folder
+
+
+def _still_holds(rejection: Round) -> bool:
+    """A person's word does. The gate's does for a while, unless an outage would have looked the same."""
+    verdict = rejection.verdict
+    if not verdict:  # A guard's objection is raised again if it still applies.
+        return any(action.kind in ("reject", "close") for action in rejection.actions)
+    return verdict.outcome == "better" or (verdict.rules_out_an_outage and now() - rejection.updated < BAN)
 
 
 def _question(run: Trajectory) -> str:

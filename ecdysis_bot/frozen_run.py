@@ -48,12 +48,13 @@ def run_tasks(
         )
 
 
-def scores(collector: Collector, first: str, final: str, tasks: Sequence[str], trials: int) -> Split:
-    """Two harnesses on the tasks that the first one scores. What only the final one cannot score counts as 0."""
+def scores(collector: Collector, first: str, final: str, tasks: Sequence[str], trials: int, sign: int) -> Split:
+    """Two harnesses on the tasks that the first one scores. What only the final one cannot score counts as failed."""
     means = {commit: _task_means(collector, commit, tasks, trials) for commit in dict.fromkeys([first, final])}
     if not means[first]:
         raise EcdysisError("The collector scored none of them. Check the ids in [tasks] test.")
-    after = fmean(means[final].get(task, 0) for task in means[first])
+    worst = min(0, *means[first].values(), *means[final].values(), key=lambda reward: sign * reward)
+    after = fmean(means[final].get(task, worst) for task in means[first])
     return Split(tasks=len(means[first]), base=fmean(means[first].values()), candidate=after)
 
 

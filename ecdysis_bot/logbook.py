@@ -79,7 +79,7 @@ class Logbook:
         record = self.record
         if not record.baseline or record.spec or self._usage().model_calls:
             return False
-        nothing_passed = max(record.baseline.tasks.values()) < self._parts.config.collector.failure_threshold
+        nothing_passed = all(map(record.baseline.pass_mark.fails, record.baseline.tasks.values()))
         return isinstance(error, Outage) or nothing_passed
 
     def _keep_tally(self) -> None:

@@ -11,6 +11,7 @@ from ecdysis_bot.fdcr.spec import Review, Spec, Turn
 from ecdysis_bot.frozen import Frozen
 from ecdysis_bot.gate.batch import Batch
 from ecdysis_bot.gate.verdict import Interval, Split, Verdict
+from ecdysis_bot.results.pass_mark import PassMark
 
 FORMAT_VERSION = 1
 UNFINISHED = "The round has not finished. The next run takes it up."
@@ -50,6 +51,7 @@ class Baseline(Frozen):
     """Tasks that the collector listed and the base never scored."""
     inputs: str
     """The fingerprint of what was run."""
+    pass_mark: PassMark = PassMark()
 
 
 class Action(Frozen):

@@ -90,7 +90,9 @@ class Steps:
         verdict = self._parts.bench.judge(record.id, record.base, record.candidate, targets, self._logbook.checkpoint)
         if self._logbook.record.candidate != record.candidate or self._logbook.record.finished:
             return self._logbook.record  # A person acted meanwhile, and the verdict is not about what they left.
-        record = self._logbook.record.replace(verdict=verdict)
+        # The gate may have measured the base anew.
+        baseline = self._parts.bench.baseline(record.id, record.base, None)
+        record = self._logbook.record.replace(verdict=verdict, baseline=baseline)
         return record if verdict.outcome == "better" else record.ended(verdict.outcome, verdict.reason)
 
     def land(self, record: Round) -> Round:

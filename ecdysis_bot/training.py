@@ -116,7 +116,8 @@ def _with_test_scores(parts: Parts, record: Round, first: str) -> Round:
     before, config = parts.budget.spent, parts.config
     try:
         with step("Scoring the first and the final harness on the test tasks"):
-            test = scores(parts.collector, first, parts.venue.head(), config.tasks.test, config.gate.trials)
+            sign = config.collector.pass_mark(()).sign
+            test = scores(parts.collector, first, parts.venue.head(), config.tasks.test, config.gate.trials, sign)
     except EcdysisError as error:
         log.warning("The test tasks were not scored. %s", error)
         return record

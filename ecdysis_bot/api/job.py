@@ -44,7 +44,7 @@ class Job(Wiring):
 
     def _evaluate(self, commit: str, order: Order) -> Result:
         [collected] = self.collector.collect([Call(commit=commit, tasks=order.tasks, seed=order.seed)])
-        return Result(trajectories=collected.trajectories, problem=collected.problem, timed_out=collected.timed_out)
+        return Result(**{name: value for name, value in collected if name != "call"})
 
     def _edit(self, commit: str, order: Order) -> Result:
         harness = self.config.harness

@@ -78,7 +78,9 @@ class Project(Wiring):
                     return
 
     def failed(self, run: Trajectory) -> bool:
-        return not run.skipped and (run.reward is None or run.reward < self.config.collector.failure_threshold)
+        return not run.skipped and (
+            run.reward is None or self.config.collector.pass_mark([run.reward]).fails(run.reward)
+        )
 
     def rollback(self, round_id: str | None = None, reason: str = "") -> Round:
         """Revert a merged round, by default the latest."""

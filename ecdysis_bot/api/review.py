@@ -14,6 +14,7 @@ from ecdysis_bot.fdcr.spec import Review
 from ecdysis_bot.fdcr.tasks import Case
 from ecdysis_bot.files import File
 from ecdysis_bot.llm.model import Model
+from ecdysis_bot.results.pass_mark import Direction
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.secrets import Secrets
 
@@ -25,14 +26,16 @@ def review(
     files: Mapping[str, str] | None = None,
     scope: str = "",
     passes: int = 2,
-    threshold: float = 1.0,
+    threshold: float | None = None,
+    direction: Direction = "higher",
 ) -> Review:
     """Have the four roles study the failures and write a spec. `files` maps the harness's paths to their text."""
     runs = list(trajectories)
     harness = {path: File(content=text.encode()) for path, text in (files or {}).items()}
-    digest = Digest(runs, group_failures(runs, threshold).groups, threshold, harness, scope=scope)
+    analysis = group_failures(runs, threshold, direction)
+    digest = Digest(runs, analysis.groups, analysis.pass_mark, harness, scope=scope)
     if not digest.groups:
-        raise EcdysisError(f"No run scored under {threshold:g}, so there is nothing to review.")
+        raise EcdysisError(f"No run scored {analysis.pass_mark}, so there is nothing to review.")
     with ExitStack() as resources:
         reviewer = Model(model, Secrets.gather(None, Path.cwd()), Budget(BudgetConfig()), resources)
         reviewer.require_settings()

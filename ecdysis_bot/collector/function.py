@@ -13,6 +13,7 @@ from ecdysis_bot.collector.protocol import Call, Collected
 from ecdysis_bot.config import Config
 from ecdysis_bot.progress import step
 from ecdysis_bot.repo.repository import Repository
+from ecdysis_bot.results.outage import unscored_if_outage
 from ecdysis_bot.results.records import from_record
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.secrets import Secrets
@@ -36,7 +37,8 @@ class FunctionCollector(InCheckouts):
         with self._checkouts.use(call.commit) as checkout, step(describe(call)):
             try:
                 for result in self._function(checkout.root / self._repository.folder, call.tasks, call.seed):
-                    trajectories.append(result if isinstance(result, Trajectory) else from_record(result))
+                    run = result if isinstance(result, Trajectory) else from_record(result)
+                    trajectories.append(unscored_if_outage(run))
                     if stop.is_set():
                         break
             except Exception as error:

@@ -10,7 +10,7 @@ from threading import Event
 from ecdysis_bot.budget import Budget
 from ecdysis_bot.collector.in_checkouts import InCheckouts
 from ecdysis_bot.collector.meter import describe
-from ecdysis_bot.collector.problems import WHERE_TO_WRITE, run_problem, setup_problem
+from ecdysis_bot.collector.problems import WHERE_TO_WRITE, how_it_ended, run_problem, setup_problem
 from ecdysis_bot.collector.protocol import Call, Collected
 from ecdysis_bot.config import Config
 from ecdysis_bot.errors import EcdysisError, UsageError
@@ -85,7 +85,14 @@ class LocalCollector(InCheckouts):
             problem = setup_problem(self._config, failure.finished)
             return Collected(call=call, problem=problem, timed_out=failure.finished.timed_out)
         problem = run_problem(self._config, finished, bool(trajectories), unreadable)
-        return Collected(call=call, trajectories=tuple(trajectories), problem=problem, timed_out=finished.timed_out)
+        return Collected(
+            call=call,
+            trajectories=tuple(trajectories),
+            problem=problem,
+            timed_out=finished.timed_out,
+            exit=how_it_ended(finished),
+            tail=finished.tail if finished.exit_code else "",
+        )
 
     def _run(self, command: str, checkout: Checkout, variables: Mapping[str, str], stop: Event) -> Finished:
         folder = checkout.root / self._repository.folder

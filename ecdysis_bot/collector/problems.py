@@ -8,6 +8,7 @@ from ecdysis_bot.process.scratch import FULL_DISK, full_disk_message
 from ecdysis_bot.process.shell import Finished
 
 WHERE_TO_WRITE = "Results go into the folder $ECDYSIS_OUTPUT, for example as JSON Lines with `task_id` and `reward`."
+_UNCAUGHT = re.compile(r'^  File ".*\n(?: .*\n)*[\w.]+(?::.*)?\Z|^Node\.js v[\d.]+\Z', re.MULTILINE)
 _HINTS = {
     re.compile("Read-only file system|EROFS|^bwrap: ", re.MULTILINE): (
         "The command is confined and cannot write to your repository or to large linked folders. "
@@ -39,6 +40,11 @@ def run_problem(config: CollectorConfig, finished: Finished, has_results: bool, 
     if finished.exit_code and FULL_DISK.search(finished.tail):
         return _with_output(f"{ended} may have left results out.", finished)
     return ""
+
+
+def how_it_ended(finished: Finished) -> str:
+    uncaught = " and an uncaught exception" if _UNCAUGHT.search(finished.tail) else ""
+    return f"exit code {finished.exit_code}{uncaught}" if finished.exit_code else ""
 
 
 def _cut_short(subject: str, config: CollectorConfig, finished: Finished) -> str:

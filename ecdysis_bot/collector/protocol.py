@@ -22,6 +22,10 @@ class Collected(Frozen):
     problem: str = ""
     """Set if the call was killed, timed out or left nothing readable: the cause, the fix and the end of its output."""
     timed_out: bool = False
+    exit: str = ""
+    """How the command ended, unless with code 0. It may have died, or only be reporting a failed task."""
+    tail: str = ""
+    """The end of its output, if `exit` is set."""
 
 
 class Collector(Protocol):

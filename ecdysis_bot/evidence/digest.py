@@ -10,6 +10,7 @@ from ecdysis_bot.evidence.excerpt import excerpt
 from ecdysis_bot.evidence.groups import FailureGroup
 from ecdysis_bot.files import Files, is_prose
 from ecdysis_bot.phrases import clip, fenced, shares
+from ecdysis_bot.results.pass_mark import PassMark
 from ecdysis_bot.results.trajectory import Trajectory
 
 FILES_SHARE, LESSONS_SHARE, GROUPS_SHARE, CONTRAST_SHARE = 0.4, 0.1, 0.12, 0.08
@@ -23,7 +24,7 @@ class Digest:
     runs: Sequence[Trajectory]
     groups: Sequence[FailureGroup]
     """In the order in which they deserve attention."""
-    threshold: float
+    pass_mark: PassMark
     files: Files = field(default_factory=dict)
     may_edit: Callable[[str], bool] = bool
     scope: str = ""
@@ -86,7 +87,8 @@ class Digest:
 
     def _group_list(self, room: int) -> str:
         tasks = len({run.task_id for run in self.runs if run.reward is not None})
-        lines = [f"## The failures\n\n{len(self.failing_tasks)} of {tasks} tasks fail, in these groups:"]
+        scale = "" if self.pass_mark == PassMark() else f" (reward {self.pass_mark})"
+        lines = [f"## The failures\n\n{len(self.failing_tasks)} of {tasks} tasks fail{scale}, in these groups:"]
         for number, group in enumerate(self.groups, 1):
             kind = "recurring" if group.recurring else "auxiliary"
             in_passes = f"; also in {group.passing_rate:.0%} of passing runs" if group.passing_rate else ""
@@ -115,6 +117,6 @@ class Digest:
     def _contrast(self, room: int) -> str:
         """A pass of a task that also fails shows the difference best."""
         order = {task: place for place, task in enumerate(self.failing_tasks)}
-        passes = [run for run in self.runs if run.reward is not None and run.reward >= self.threshold]
+        passes = [run for run in self.runs if run.reward is not None and not self.pass_mark.fails(run.reward)]
         run = min(passes, key=lambda run: order.get(run.task_id, len(order)), default=None)
         return f"## A passing run\n\n{excerpt(run, room)}" if run else ""

@@ -24,14 +24,12 @@ class Failure(NamedTuple):
 
     @property
     def names(self) -> frozenset[str]:
-        return all_names(self.signatures, self.near_miss)
+        return frozenset(
+            [*self.signatures, self.near_miss, *(signature.family for signature in self.signatures.values())]
+        )
 
 
 Key = tuple[str, ...]
-
-
-def all_names(signatures: dict[str, Signature], near_miss: str) -> frozenset[str]:
-    return frozenset([*signatures, near_miss, *(signature.family for signature in signatures.values())])
 
 
 def fallback(run: Trajectory) -> Signature:

@@ -6,9 +6,10 @@ from statistics import fmean
 
 from pydantic import Field
 
-from ecdysis_bot.evidence.grouping import Failure, Grouping, Key, all_names, fallback
+from ecdysis_bot.evidence.grouping import Failure, Grouping, Key, fallback
 from ecdysis_bot.evidence.signatures import EXAMPLE_CHARACTERS, Signature, causes, near_miss
 from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.results.pass_mark import Direction, PassMark
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.results.values import shortened
 
@@ -39,6 +40,7 @@ class Analysis(Frozen):
     """The mean over tasks of each task's mean reward."""
     groups: tuple[FailureGroup, ...]
     """Recurring ones first, then by size."""
+    pass_mark: PassMark = PassMark()
     skipped: int = 0
     """The part of `unscored` that was never meant to run."""
     flaky_tasks: tuple[str, ...] = ()
@@ -49,11 +51,12 @@ class Analysis(Frozen):
     unscored_reasons: dict[str, int] = Field(default_factory=dict)
 
 
-def group_failures(trajectories: Iterable[Trajectory], threshold: float = 1.0) -> Analysis:
+def group_failures(
+    trajectories: Iterable[Trajectory], threshold: float | None = None, direction: Direction = "higher"
+) -> Analysis:
     """One pass that keeps no trajectory, so results of any size can be streamed through it."""
     rewards: dict[str, list[float]] = defaultdict(list)
-    failures: list[Failure] = []
-    passes: list[frozenset[str]] = []
+    runs: list[tuple[float, Failure]] = []
     unscored: Counter[str] = Counter()
     skipped = 0
     for position, run in enumerate(trajectories):
@@ -64,13 +67,14 @@ def group_failures(trajectories: Iterable[Trajectory], threshold: float = 1.0) -
             unscored[_why_unscored(run, signatures)] += 1
             continue
         scores.append(run.reward)
-        if run.reward < threshold:
-            failures.append(Failure(position, run.task_id, signatures, near_miss(run), fallback(run)))
-        else:
-            passes.append(all_names(signatures, near_miss(run)))
+        runs.append((run.reward, Failure(position, run.task_id, signatures, near_miss(run), fallback(run))))
+    # Which runs failed is known only now, since the scale shows in the rewards.
+    mark = PassMark.of([reward for reward, _ in runs], threshold, direction)
+    failures = [run for reward, run in runs if mark.fails(reward)]
+    passes = [run.names for reward, run in runs if not mark.fails(reward)]
     scored = {task: scores for task, scores in rewards.items() if scores}
-    failing = {task: scores for task, scores in scored.items() if min(scores) < threshold}
-    flaky = dict.fromkeys(task for task, scores in failing.items() if max(scores) >= threshold)
+    failing = {task: scores for task, scores in scored.items() if any(map(mark.fails, scores))}
+    flaky = dict.fromkeys(task for task, scores in failing.items() if not all(map(mark.fails, scores)))
     grouping = Grouping(failures, passes)
     groups = [_describe(grouping, key, members, flaky) for key, members in grouping.groups()]
     return Analysis(
@@ -80,6 +84,7 @@ def group_failures(trajectories: Iterable[Trajectory], threshold: float = 1.0) -
         failures=len(failures),
         score=fmean(map(fmean, scored.values())) if scored else None,
         groups=tuple(sorted(groups, key=lambda group: (not group.recurring, -group.failures, group.key))),
+        pass_mark=mark,
         skipped=skipped,
         flaky_tasks=tuple(flaky),
         steady_tasks=tuple(task for task, scores in failing.items() if len(scores) > 1 and task not in flaky),

@@ -13,6 +13,7 @@ class Batch(Frozen):
     at: datetime
     asked: tuple[str, ...] | None
     rewards: tuple[tuple[str, float | None], ...]
+    """Negated where lower is better."""
     suite: tuple[str, ...] = ()
     """The tasks that the collector has for these inputs, if this batch fixes them."""
     skipped: tuple[str, ...] = ()

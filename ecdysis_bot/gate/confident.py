@@ -60,7 +60,7 @@ def _decide(contest: Contest, belief: Belief, convincing: bool) -> Decision:
     odds = f"The chance that it is truly better is about {min(max(belief.chance, 0.01), 0.99):.0%}."
     figures = None if contest.owed.rollouts else belief.interval(contest), belief.changed
     if contest.leads and convincing:
-        return Decision("better", f"The candidate scored higher, and noise is an unlikely cause. {odds}", *figures)
+        return Decision("better", f"The candidate scored better, and noise is an unlikely cause. {odds}", *figures)
     if belief.chance >= UNLIKELY:
         return Decision("inconclusive", f"The trials could not tell a gain from noise. {odds}", *figures)
     if contest.owed.rollouts:

@@ -42,7 +42,7 @@ def steady(contest: Contest, repeats: int, echoes: Counts | int) -> Request | De
         return request
 
     if contest.leads and rose.any():
-        return Decision("better", "The candidate scored higher, and every repeated run gave the same reward.")
+        return Decision("better", "The candidate scored better, and every repeated run gave the same reward.")
     return Decision("rejected", why_not_ahead(contest))
 
 
@@ -62,14 +62,16 @@ def _first_look(contest: Contest, hopeful: Mask, proven: bool) -> Request:
     if len(look) > LARGE_STEP:  # Here a pass bought on a false lead costs far more than further repeats.
         again |= best(hopeful, round(len(look) ** 0.5))
     again &= not (proven or contest.whole_passes)
+    # A task that the base passes shows whether the eval was working.
+    look[np.flatnonzero(~hopeful)[-1:]] = True
     return Request(contest.base.short_of(2 * again), look.astype(int))
 
 
 def _search(contest: Contest, hopeful: Mask, runs: Counts) -> Request | Decision:
     """Nothing has risen yet, so try the other tasks that could. Of very many, a sample shows any gain of size."""
-    tried = int((contest.candidate.count > 0).sum())
+    tried = int(((contest.candidate.count > 0) & (_room(contest) > 0)).sum())
     if not hopeful.any():
-        return Decision("rejected", "No task that the base fails got better, so the score cannot be higher.")
+        return Decision("rejected", "No task that the base fails got better, so the score cannot be better.")
     failing = tried + int(hopeful.sum())
     # A gain on one task in twenty slips through a sample of this size about once in a hundred times.
     sample = max(WHOLE_SEARCH, round(failing * (1 - 0.01 ** (20 / len(hopeful)))))

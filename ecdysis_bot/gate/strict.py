@@ -11,7 +11,7 @@ def strict(contest: Contest) -> Request | Decision:
         return contest.owed
     gain = interval_of_mean(contest.candidate.mean - contest.base.mean)
     if contest.leads:
-        return Decision("better", "The candidate scored higher. The strict rule does not test for noise.", gain)
+        return Decision("better", "The candidate scored better. The strict rule does not test for noise.", gain)
     return Decision("rejected", why_not_ahead(contest), gain)
 
 
@@ -20,7 +20,7 @@ def why_not_ahead(contest: Contest) -> str:
     if is_higher(candidate, base):
         return "The candidate leads only if its unscored runs are left out, and it has more of them than the base."
     if is_higher(base, candidate):
-        return "The candidate scored lower than the base."
+        return "The candidate scored worse than the base."
     return "The candidate tied with the base, and a tie is not a gain."
 
 

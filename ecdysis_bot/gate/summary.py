@@ -9,11 +9,13 @@ import numpy as np
 
 from ecdysis_bot.gate.contest import Contest, Decision, Mask, Side, differ
 from ecdysis_bot.gate.verdict import PassK, Split, TaskResult, Verdict
+from ecdysis_bot.results.pass_mark import PassMark
 
 
 def summarise(
-    contest: Contest, decision: Decision, tasks: Sequence[str], hidden: Collection[str], threshold: float
+    contest: Contest, decision: Decision, tasks: Sequence[str], hidden: Collection[str], mark: PassMark
 ) -> Verdict:
+    """The gate works on rewards where higher is better. The verdict has them as the eval wrote them."""
     base, candidate = contest.base, contest.candidate
     ran = candidate.count > 0
     is_hidden = np.array([task in hidden for task in tasks])
@@ -22,20 +24,27 @@ def summarise(
     )
     reason = decision.reason
     if unscored := int(candidate.closed.sum()):
-        reason += f" It left {unscored} of {len(tasks)} tasks unscored; they count as {contest.worst:g}."
+        reason += (
+            f" It left {unscored} of {len(tasks)} tasks unscored; they count as {mark.sign * contest.worst + 0:g}."
+        )
     return Verdict(
         outcome=decision.outcome,
         reason=reason,
-        baseline_score=base.score,
-        candidate_score=candidate.score if ran.all() else None,
-        gain=decision.gain,
-        seen=_split(contest, ~is_hidden) if ran.all() else None,
-        hidden=_split(contest, is_hidden) if ran.all() else None,
-        targets=_split(contest, contest.targets & ran),
-        pass_k=_pass_k(contest, threshold),
+        baseline_score=mark.sign * base.score + 0,
+        candidate_score=mark.sign * candidate.score + 0 if ran.all() else None,
+        gain=decision.gain and decision.gain.times(mark.sign),
+        seen=_split(contest, ~is_hidden, mark) if ran.all() else None,
+        hidden=_split(contest, is_hidden, mark) if ran.all() else None,
+        targets=_split(contest, contest.targets & ran, mark),
+        pass_k=_pass_k(contest, mark),
         tasks=tuple(
             TaskResult(
-                task_id=task, base=tuple(old), candidate=tuple(new), change=change, hidden=task in hidden, target=target
+                task_id=task,
+                base=tuple(mark.sign * reward for reward in old),
+                candidate=tuple(mark.sign * reward for reward in new),
+                change=change,
+                hidden=task in hidden,
+                target=target,
             )
             for task, old, new, change, target in results
         ),
@@ -49,20 +58,20 @@ def _changes(contest: Contest, decision: Decision) -> list[Literal["fixed", "bro
     return list(np.where(contest.candidate.count > 0, names, "not_run").tolist())
 
 
-def _split(contest: Contest, part: Mask) -> Split | None:
+def _split(contest: Contest, part: Mask, mark: PassMark) -> Split | None:
     if not part.any():
         return None
-    base, candidate = (float(side.mean[part].mean()) for side in (contest.base, contest.candidate))
+    base, candidate = (mark.sign * float(side.mean[part].mean()) + 0 for side in (contest.base, contest.candidate))
     return Split(tasks=int(part.sum()), base=base, candidate=candidate)
 
 
-def _pass_k(contest: Contest, threshold: float) -> PassK | None:
+def _pass_k(contest: Contest, mark: PassMark) -> PassK | None:
     k = int(min(contest.base.count.min(), contest.candidate.count.min()))
     if k < 2:
         return None
 
     def all_pass(side: Side) -> float:
-        passes = (sum(reward >= threshold for reward in rewards) for rewards in side.rewards)
+        passes = (sum(not mark.fails(mark.sign * reward) for reward in rewards) for rewards in side.rewards)
         return fmean(comb(won, k) / comb(runs, k) for won, runs in zip(passes, side.count, strict=True))
 
     return PassK(k=k, base=all_pass(contest.base), candidate=all_pass(contest.candidate))

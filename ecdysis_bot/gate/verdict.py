@@ -1,6 +1,6 @@
 """What the gate found. Stored in the history, so fields are only ever added."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from ecdysis_bot.frozen import Frozen
 
@@ -19,6 +19,9 @@ class Interval(Frozen):
     low: float
     high: float
     level: float = 0.9
+
+    def times(self, sign: int) -> Self:
+        return self if sign > 0 else self.replace(low=-self.high, high=-self.low)
 
 
 class Split(Frozen):
@@ -50,3 +53,9 @@ class Verdict(Frozen):
     targets: Split | None = None
     pass_k: PassK | None = None
     tasks: tuple[TaskResult, ...] = ()
+
+    @property
+    def rules_out_an_outage(self) -> bool:
+        """An outage written as zeros looks like a change that earns nothing, or that breaks tasks."""
+        earned = any(any(task.candidate) for task in self.tasks)
+        return earned and not any(0 in task.candidate and task.change == "broken" for task in self.tasks)

@@ -71,7 +71,7 @@ class Display:
         if record.finished and (record.status != "merged" or record.landed_unscored):
             return "failure", markdown.headline(record)
         if won and (record.merged or self.same_inputs(record.base, self.origin.head)):
-            return "success", f"Scores higher: {wording.scores(won)}"
+            return "success", f"Scores better: {wording.scores(won)}"
         if record.status == "error":
             return "error", "The round stopped with an error. The next run takes it up."
         if record.candidate or record.waiting_for == "spec_approval":

@@ -54,7 +54,9 @@ def _entry(record: Round, size: int, secret: set[str]) -> str:
     parts += [f'{label}: "{redact(text, secret)}"' for label, text in _words(record)[:2]]
     if verdict := record.verdict:
         if targets := verdict.targets:
-            rose = "rose" if targets.candidate > targets.base + 1e-9 else "did not rise"
+            sign = record.baseline.pass_mark.sign if record.baseline else 1
+            did, did_not = ("rose", "did not rise") if sign > 0 else ("fell", "did not fall")
+            rose = did if sign * (targets.candidate - targets.base) > 1e-9 else did_not
             parts.append(f"Its target tasks {rose} ({wording.movement(targets.base, targets.candidate)})")
         if broken := [t.task_id for t in wording.tasks_that(verdict, "broken") if t.task_id not in secret]:
             parts.append(f"It broke {redact(', '.join(broken[:4]), secret)}" + " and more" * (len(broken) > 4))

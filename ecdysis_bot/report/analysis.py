@@ -16,10 +16,10 @@ _LEGEND = (
 )
 
 
-def analysis_text(analysis: Analysis, threshold: float, width: int) -> str:
+def analysis_text(analysis: Analysis, width: int) -> str:
     width = max(width, 80)
     sections = [
-        _totals(analysis, threshold),
+        _totals(analysis),
         _table("Recurring causes (two or more tasks)", [group for group in analysis.groups if group.recurring], width),
         _table("Causes in one task only", [group for group in analysis.groups if not group.recurring], width),
         textwrap.wrap(_LEGEND, width) if analysis.groups else [],
@@ -29,11 +29,11 @@ def analysis_text(analysis: Analysis, threshold: float, width: int) -> str:
     return "\n\n".join(filter(None, map("\n".join, sections)))
 
 
-def _totals(analysis: Analysis, threshold: float) -> Iterator[str]:
+def _totals(analysis: Analysis) -> Iterator[str]:
     score = "No score" if analysis.score is None else f"Score {analysis.score:.3f}"
     passed = analysis.trajectories - analysis.failures - analysis.unscored
     yield f"{score} on {count(analysis.tasks)}, from {count(analysis.trajectories, 'run')}."
-    failed = f"{analysis.failures:,} failed (reward under {threshold:g})"
+    failed = f"{analysis.failures:,} failed (reward {analysis.pass_mark})"
     yield f"{passed:,} passed, {failed}, {analysis.unscored:,} unscored."
 
 

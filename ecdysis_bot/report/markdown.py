@@ -165,7 +165,7 @@ def _next(record: Round) -> str:
         "steady_base": "The base kept moving. The next run scores the change against the new base.",
     }.get(
         record.waiting_for or "",
-        "The bot carries on from here, in its next run if this one stops. Only a change that scores higher is merged."
+        "The bot carries on from here, in its next run if this one stops. Only a change that scores better is merged."
         + (" Closing this pull request ends the round." if record.venue == "github" else ""),
     )
 

@@ -13,6 +13,7 @@ from ecdysis_bot.progress import log
 from ecdysis_bot.results.choices import Choices
 from ecdysis_bot.results.document import NULL, Document, SeveralValues
 from ecdysis_bot.results.formats import harbor, inspect_ai, jsonl, junit, promptfoo, table, tau2, tau_bench
+from ecdysis_bot.results.outage import unscored_if_outage
 from ecdysis_bot.results.problems import NOT_UTF8, Malformed, NotResults, Unreadable, at
 from ecdysis_bot.results.records import lacks_keys, read_records
 from ecdysis_bot.results.sources import Source, Sources
@@ -92,7 +93,7 @@ class _Reading:
             if first_kind != kind:
                 task = shown(trajectory.task_id)
                 raise Unreadable(f"task {task} is in both {first_name} and {name}, in two formats. Keep only one.")
-            yield trajectory
+            yield unscored_if_outage(trajectory)
 
     def _recognise(self, source: Source) -> tuple[str, Iterable[Trajectory]]:
         head = source.head.removeprefix(b"\xef\xbb\xbf").lstrip()

@@ -12,10 +12,10 @@ from ecdysis_bot.gate.contest import MAX_STEPS, Contest, Decision, Request
 from ecdysis_bot.progress import log
 from ecdysis_bot.trials.ledger import Entry
 from ecdysis_bot.trials.pool import pool, with_forfeits
+from ecdysis_bot.trials.recheck import Recheck
 from ecdysis_bot.trials.runner import Habits, Harness, Runner
-from ecdysis_bot.trials.suite import MOST_UNSCORED, Suite, reported_cause
-
-PROBES = 4
+from ecdysis_bot.trials.suite import MOST_UNSCORED, PROBES, Suite, reported_cause
+from ecdysis_bot.trials.tampering import tampering
 
 
 def too_many_unscored(contest: Contest) -> bool:
@@ -33,6 +33,7 @@ class Judging:
     targets: Collection[str]
     trials: int
     thorough: bool
+    rechecks: bool
 
     def run(
         self, rule: Callable[[Contest], Request | Decision], on_step: Callable[[], None]
@@ -40,7 +41,8 @@ class Judging:
         """After a kill the same steps are gone through again, and the calls that had ended cost nothing."""
         for step in range(MAX_STEPS + 1):
             contest, habits = self._contest(step)
-            answer = rule(contest)
+            odd = tampering(self._before(self.base, step), self._before(self.candidate, step), self.suite.pass_mark)
+            answer = Decision("rejected", odd) if odd and not self.thorough else rule(contest)
             try:
                 if isinstance(answer, Decision):
                     return contest, self._checked(step, contest, answer, habits)
@@ -57,6 +59,8 @@ class Judging:
         unscored = contest.candidate.closed
         if too_many_unscored(contest):  # As the next base, it would be an outage in every round.
             decision = Decision("rejected", "The candidate cannot score over a fifth of the tasks.")
+        if decision.outcome == "better" and self.rechecks:
+            Recheck(self.runner, self.entries, self.base, self.suite, self._purpose(step), habits).check(contest)
         if decision.outcome == "better" or not unscored.any():
             return decision
         if not contest.steps_left:
@@ -107,7 +111,8 @@ class Judging:
         return contest, habits
 
     def _purpose(self, step: int | str) -> str:
-        return f"{self.round_id}/gate/{self.base.inputs[:12]}-{self.candidate.inputs[:12]}/{step}."
+        sides = f"{self.base.inputs[:12]}-{self.candidate.inputs[:12]}-{self.suite.measurement}"
+        return f"{self.round_id}/gate/{sides}/{step}."
 
     def _is_from(self, step: int, batch: Batch) -> bool:
         return self._purpose(step) <= batch.purpose < self._purpose(MAX_STEPS)

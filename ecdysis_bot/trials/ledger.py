@@ -21,6 +21,8 @@ class Entry(Frozen):
     trajectories: tuple[Trajectory, ...] = ()
     """Empty if only the rewards came through the history."""
     problem: str = ""
+    exit: str = ""
+    tail: str = ""
 
 
 class Ledger:

@@ -64,9 +64,9 @@ class Habits:
 
 
 class Runner:
-    def __init__(self, collector: Collector, budget: Budget, ledger: Ledger) -> None:
+    def __init__(self, collector: Collector, budget: Budget, ledger: Ledger, sign: int) -> None:
         self.budget, self.ledger = budget, ledger
-        self._collector = collector
+        self._collector, self._sign = collector, sign
 
     def run(self, doing: str, orders: Sequence[Order], habits: Habits | None = None) -> None:
         """Run, side by side, the orders that the ledger does not hold yet."""
@@ -80,7 +80,7 @@ class Runner:
         calls = [Call(commit=order.harness.commit, tasks=order.tasks, seed=seed) for seed, order in by_seed.items()]
         log.info(f"{doing}: {count(rollouts, 'rollout')}" if rollouts else doing)
         for collected in self._collector.collect(calls):
-            self.ledger.add(_entry(by_seed[collected.call.seed], collected))
+            self.ledger.add(_entry(by_seed[collected.call.seed], collected, self._sign))
 
 
 def reward_of(trajectory: Trajectory) -> float | None:
@@ -88,7 +88,7 @@ def reward_of(trajectory: Trajectory) -> float | None:
     return None if reward is None or trajectory.skipped or not math.isfinite(reward) else reward
 
 
-def _entry(order: Order, collected: Collected) -> Entry:
+def _entry(order: Order, collected: Collected, sign: int) -> Entry:
     trajectories = collected.trajectories
     if order.fixes_suite and (collected.problem or not trajectories):
         raise EcdysisError(collected.problem or "The collector returned no results. Try `ecdysis-bot doctor`.")
@@ -97,9 +97,13 @@ def _entry(order: Order, collected: Collected) -> Entry:
         purpose=order.purpose,
         at=datetime.now(UTC),
         asked=order.tasks,
-        rewards=tuple((trajectory.task_id, reward_of(trajectory)) for trajectory in trajectories),
+        rewards=tuple(
+            (run.task_id, None if (reward := reward_of(run)) is None else sign * reward) for run in trajectories
+        ),
         suite=tuple(dict.fromkeys(trajectory.task_id for trajectory in trajectories)) if order.fixes_suite else (),
         skipped=tuple(trajectory.task_id for trajectory in trajectories if trajectory.skipped),
         timed_out=collected.timed_out,
     )
-    return Entry(batch=batch, trajectories=trajectories, problem=collected.problem)
+    return Entry(
+        batch=batch, trajectories=trajectories, problem=collected.problem, exit=collected.exit, tail=collected.tail
+    )

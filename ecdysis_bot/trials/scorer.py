@@ -9,17 +9,20 @@ from ecdysis_bot.gate.verdict import Verdict
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.trials.evidence import runs_by_task
 from ecdysis_bot.trials.ledger import Entry
+from ecdysis_bot.trials.suite import Suite
 
 Scorer = Callable[[Sequence[Trajectory]], float]
 
 
-def own_score(scorer: Scorer, entries: Sequence[Entry], side: Side, tasks: Sequence[str], trials: int) -> float:
+def own_score(scorer: Scorer, entries: Sequence[Entry], side: Side, suite: Suite, trials: int) -> float:
     """Every task is given `trials` times at most, so those that the gate ran again weigh no more."""
     runs = runs_by_task(entries)
     trajectories = [
         trajectory
-        for task, rewards in zip(tasks, side.rewards, strict=True)
-        for trajectory in (runs[task] or [Trajectory(task_id=task, reward=reward) for reward in rewards])[:trials]
+        for task, rewards in zip(suite.tasks, side.rewards, strict=True)
+        for trajectory in (
+            runs[task] or [Trajectory(task_id=task, reward=suite.pass_mark.sign * reward) for reward in rewards]
+        )[:trials]
     ]
     score = float(scorer(trajectories))
     if not math.isfinite(score):

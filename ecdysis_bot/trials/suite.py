@@ -1,5 +1,6 @@
 """Measuring the base, which fixes the set of tasks that both sides are scored on."""
 
+import textwrap
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from uuid import uuid4
@@ -7,14 +8,16 @@ from uuid import uuid4
 from ecdysis_bot.config import Config
 from ecdysis_bot.errors import Outage, UsageError
 from ecdysis_bot.gate.hidden import hidden_share, is_hidden
-from ecdysis_bot.phrases import some
+from ecdysis_bot.phrases import count, some
 from ecdysis_bot.progress import log
 from ecdysis_bot.record import Baseline
+from ecdysis_bot.results.pass_mark import PassMark
 from ecdysis_bot.trials.ledger import Entry
 from ecdysis_bot.trials.pool import pool
 from ecdysis_bot.trials.runner import Habits, Harness, Order, Runner
 
 MOST_UNSCORED = 0.2
+PROBES = 4
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,24 @@ class Suite:
     """The training tasks that the base scored."""
     unscored: tuple[str, ...]
     hidden: frozenset[str]
+    left_out: tuple[str, ...]
+    """The test tasks."""
+    asked: tuple[str, ...] | None
+    """What a whole pass asks the collector for."""
+    confirmed: bool
+    """Whether more than one call says that these are all the tasks."""
+    measurement: str
+    """Tells this measurement of the base from one that it replaced."""
+    pass_mark: PassMark
 
 
 def measure_base(
-    runner: Runner, config: Config, base: Harness, round_id: str, entries: Callable[[], list[Entry]]
+    runner: Runner,
+    config: Config,
+    base: Harness,
+    round_id: str,
+    entries: Callable[[], list[Entry]],
+    previous: Baseline | None,
 ) -> Suite:
     """Run what `entries`, the base's trials so far, still lack."""
 
@@ -40,7 +57,13 @@ def measure_base(
             "Running the base on every task",
             [Order(base, purpose(), _first_pass(runner, config, base), fixes_suite=True)],
         )
-    listed = next(entry.batch.suite for entry in entries() if entry.batch.suite)
+    first = next(entry for entry in entries() if entry.batch.suite)
+    listed = first.batch.suite
+    before = {*previous.tasks, *previous.unscored} if previous else None
+    # A pass that was given its tasks shows any that it missed.
+    confirmed = first.batch.asked is not None or before == set(listed).difference(config.tasks.test)
+    if first.exit and not (confirmed and set(first.batch.asked or ()) <= set(listed)):
+        _check_ran_to_its_end(runner, base, first, entries)
     training = _training_tasks(config, listed)
     if config.tasks.train is None and (strangers := sorted(set(config.tasks.test).difference(listed))):
         log.warning(
@@ -52,19 +75,47 @@ def measure_base(
         if not (wanted := side.short_of(config.gate.trials)).any():
             break
         runner.run("Running the base again", habits.orders(base, purpose(), training, wanted), habits)
+    tasks = tuple(task for task, runs in zip(training, side.count, strict=True) if runs)
+    unscored = tuple(task for task, runs in zip(training, side.count, strict=True) if not runs)
+    scored_before = previous.tasks if previous and previous.inputs == base.inputs else {}
+    _check_outage(entries(), len(tasks), unscored, scored_before)
+    _check_not_shrunk(listed, scored_before, config)
+    share, sign = hidden_share(config.gate, len(training)), config.collector.pass_mark(()).sign
+    return Suite(
+        listed=listed,
+        tasks=tasks,
+        unscored=unscored,
+        hidden=frozenset(task for task in training if is_hidden(task, share)),
+        left_out=tuple(set(listed).difference(training).union(config.tasks.test)),
+        asked=training if confirmed and len(training) < len(listed) else config.tasks.train,
+        confirmed=confirmed,
+        measurement=f"{first.batch.at:%H%M%S%f}",
+        pass_mark=config.collector.pass_mark([sign * rewards[0] for rewards in side.rewards if rewards]),
+    )
 
-    tasks = tuple(task for task, count in zip(training, side.count, strict=True) if count)
-    unscored = tuple(task for task, count in zip(training, side.count, strict=True) if not count)
-    _check_outage(entries(), len(tasks), unscored)
-    share = hidden_share(config.gate, len(training))
-    return Suite(listed, tasks, unscored, frozenset(task for task in training if is_hidden(task, share)))
 
-
-def check_not_shrunk(suite: Suite, inputs: str, previous: Baseline | None, config: Config) -> None:
-    if previous is None or previous.inputs != inputs:
+def _check_ran_to_its_end(runner: Runner, base: Harness, first: Entry, entries: Callable[[], list[Entry]]) -> None:
+    """A collector that reports failed tasks by its exit code does so too when it is given only those."""
+    scored = [(reward, task) for task, reward in first.batch.rewards if reward is not None]
+    if not scored:
         return
-    expected = set(previous.tasks).intersection(config.tasks.train or previous.tasks) - set(config.tasks.test)
-    if missing := sorted(expected.difference(suite.listed)):
+    worst = {task: reward for reward, task in sorted(scored)[:PROBES]}
+    order = Order(base, f"{first.batch.purpose}exit", tuple(worst))
+    runner.run(f"Checking that the collector's {first.exit} is no crash", [order])
+    probe = next(entry for entry in entries() if entry.batch.purpose == order.purpose)
+    failed_again = any(reward is not None and reward <= min(worst.values()) for _, reward in probe.batch.rewards)
+    more_tasks = {task for task, _ in probe.batch.rewards}.difference(first.batch.suite)
+    if more_tasks or (probe.exit != first.exit and (failed_again or "exception" in first.exit)):
+        raise Outage(
+            f"The collector ended with {first.exit} after {count(len(first.batch.suite))}, though not when it ran a "
+            "few of them again. So it died part-way, and a part of the suite is not a score. Mend the cause and run "
+            f"again. The end of its output:\n{textwrap.indent(first.tail, '    ')}"
+        )
+
+
+def _check_not_shrunk(listed: Collection[str], scored_before: Collection[str], config: Config) -> None:
+    expected = set(scored_before).intersection(config.tasks.train or scored_before) - set(config.tasks.test)
+    if missing := sorted(expected.difference(listed)):
         raise Outage(
             f"The set of tasks shrank since the last round, though nothing in `inputs` changed: {len(missing)} of "
             f"{len(expected)} are missing ({some(missing)}). Check that the collector ran to its end. "
@@ -90,13 +141,18 @@ def _training_tasks(config: Config, listed: Sequence[str]) -> tuple[str, ...]:
     raise UsageError("Every task is in [tasks] test, so none is left to train on. Take some out of that list.")
 
 
-def _check_outage(entries: Sequence[Entry], scored: int, unscored: Collection[str]) -> None:
-    skipped = {task for entry in entries for task in entry.batch.skipped}
-    failed = [task for task in unscored if task not in skipped]
+def _check_outage(
+    entries: Sequence[Entry], scored: int, unscored: Collection[str], scored_before: Collection[str]
+) -> None:
+    skipped = {task for entry in entries for task in entry.batch.skipped}.intersection(unscored)
+    if len(skipped) > scored:
+        raise Outage(
+            f"The collector skipped {len(skipped)} of {count(scored + len(unscored))} ({some(sorted(skipped))}), so "
+            "the base has no score. Check why. If they are meant to be skipped, list the others in [tasks] train."
+        )
+    failed = [task for task in unscored if task not in skipped or task in scored_before]
     if scored and len(failed) <= MOST_UNSCORED * (scored + len(failed)):
         return
-    if not failed:
-        raise Outage("The collector skipped every task, so the base has no score. Check why the tasks are skipped.")
     raise Outage(
         f"{len(failed)} of the base's {scored + len(failed)} tasks stayed unscored ({some(failed)}). That is over a "
         "fifth, and an outage is not a score. Check the eval and the services it calls, then run again."

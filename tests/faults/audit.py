@@ -5,9 +5,14 @@ import json
 from tests.faults.world import lines_at, true_score
 
 
+def eval_calls(scored_log):
+    """The harness's lines and the fault of each call."""
+    return [json.loads(line) for line in scored_log.read_text().splitlines() if line.endswith('"]')]
+
+
 def audit(git, rounds, started, scored_log):
     """`git` runs in the repository that holds the base. `started` has the id of each round that spent anything."""
-    scored = [json.loads(line) for line in scored_log.read_text().splitlines() if line.endswith("]")]
+    scored = [lines for lines, _ in eval_calls(scored_log)]
     log = git("log", "--format=%H %(trailers:key=Ecdysis-Round,valueonly,separator=%x20)", "main").splitlines()
     landed = [tuple(line.split()) for line in log if len(line.split()) > 1]
     for commit, round_id in landed:

@@ -11,13 +11,13 @@ from contextlib import suppress
 from random import Random
 
 from ecdysis_bot.cli import main
-from tests.faults.audit import audit
+from tests.faults.audit import audit, eval_calls
 from tests.faults.disk import small_disk
-from tests.faults.world import Mischief, make_harness
+from tests.faults.world import EVAL_FAULTS, Mischief, make_harness
 from tests.support.forge.hosted import wait_until
 from tests.support.forge.messages import BAD_GATEWAY
 
-KILLS, FULL_DISKS, FORGE_ERRORS = 0.3, 0.07, 0.03
+KILLS, FULL_DISKS, FORGE_ERRORS, BROKEN_EVALS = 0.3, 0.07, 0.03, 0.35
 MOST_RUNS_PER_ROUND = 6
 
 
@@ -41,6 +41,8 @@ class FaultRun:
         self.mischief = model.fallback = Mischief(Random(seed + 1), self.move_base, self.tally)
         (disk.path / "tmp").mkdir()
         self.environment = {**os.environ, "FAULT_RUN_SCORED": str(folder / "scored"), "TMPDIR": str(disk.path / "tmp")}
+        self.plan = folder / "plan"
+        self.environment["FAULT_RUN_PLAN"] = str(self.plan)
         self.processes, self.disk_fills = multiprocessing.get_context("forkserver"), False
         self.processes.set_forkserver_preload(["tests.faults.run", "ecdysis_bot.training", "ecdysis_bot.llm.client"])
         if forge:
@@ -76,6 +78,9 @@ class FaultRun:
         arguments = ["-C", str(self.harness.path), "round", "--json", *flags, *["--github"] * bool(self.forge)]
         process = self.processes.Process(target=bot, args=(arguments, self.environment, self.folder / "output"))
         self.disk_fills = fault == "full disks"
+        # In one call of the run, so on either side.
+        plan = ["none"] * self.random.choice([0, 0, 1, 2, 3]) + [self.random.choice(EVAL_FAULTS)]
+        self.plan.write_text(" ".join(plan) if self.mischief.active and self.random.random() < BROKEN_EVALS else "")
         process.start()
         began = time.monotonic()
         process.join(self.random.uniform(0, self.seconds) if fault else None)
@@ -120,6 +125,7 @@ class FaultRun:
             latest = self.forge.api("GET", "/issues?state=all&limit=1")
             assert numbers == list(range(1, latest[0]["number"] + 1 if latest else 1)), "a pull request has no round"
         assert not (left := list((self.disk.path / "tmp").iterdir())), f"left behind: {left}"
+        self.tally["eval faults"] = sum(fault != "none" for _, fault in eval_calls(self.folder / "scored"))
         return self.tally + Counter(record.status for record in rounds) + Counter(rounds=len(rounds))
 
 

@@ -8,18 +8,30 @@ from tests.support.harness import Harness
 from tests.support.model_server import Answer, Raw, append, by_role, failure
 
 # Each line of a file under agent/ is worth its leading number. The eval notes what it has scored.
+# The first word of the file FAULT_RUN_PLAN says what goes wrong in this call, from the third task on.
 EVAL = """\
 import json, os
 from pathlib import Path
 
 lines = sorted(line for path in Path("agent").glob("*.md") for line in path.read_text().splitlines())
-reward = (1000 + sum(int(line.split()[0]) for line in lines)) / 4000
+worth = sum(int(line.split()[0]) for line in lines)
 tasks = json.loads(Path(os.environ["ECDYSIS_TASKS"]).read_text()) if "ECDYSIS_TASKS" in os.environ else "abcdef"
+plan = Path(os.environ["FAULT_RUN_PLAN"])
+fault, *later = plan.read_text().split() or ["none"]
+plan.write_text(" ".join(later))
 with open(os.environ["FAULT_RUN_SCORED"], "a") as scored:
-    print(json.dumps(lines), file=scored)
-results = "".join(json.dumps({"task_id": task, "reward": reward}) + "\\n" for task in tasks)
-Path(os.environ["ECDYSIS_OUTPUT"], "results.jsonl").write_text(results)
+    print(json.dumps([lines, fault]), file=scored)
+with Path(os.environ["ECDYSIS_OUTPUT"], "results.jsonl").open("w") as results:
+    for place, task in enumerate(tasks):
+        # Every line helps the first two tasks, so those alone would let any change merge.
+        row = {"reward": (1000 + (len(lines) / 100 if task in "ab" else worth - len(lines) / 200)) / 4000}
+        if place >= 2 and fault in ("crash", "stop"):
+            raise SystemExit(int(fault == "crash"))
+        if place >= 2 and fault != "none":
+            row = {"skip": {"skipped": True}, "429": {"reward": 0, "error": "429 Too Many Requests"}}.get(fault)
+        print(json.dumps({"task_id": task} | (row or {"reward": 0})), file=results)
 """
+EVAL_FAULTS = ("crash", "stop", "skip", "429", "zeros")
 
 
 def make_harness(path, model_url):

@@ -37,7 +37,7 @@ def test_a_gain_on_one_task_merges_whatever_the_spec_named(size, targets, ignore
     verdict = rig.judge(*targets)
     assert verdict.outcome == "better"
     assert [result.task_id for result in verdict.tasks if result.change != "unchanged"] == [last]
-    assert len(rig.runs) <= (5 * size + 1 if ignores_tasks else 2 * size + 8)
+    assert len(rig.runs) <= (6 * size + 1 if ignores_tasks else 3 * size + 8)
 
 
 @pytest.mark.parametrize("size", [5, 20])
@@ -49,15 +49,17 @@ def test_a_tie_or_a_loss_on_a_deterministic_suite_is_rejected(size, change):
     assert len(rig.runs) <= 2 * size + 10
 
 
-def test_a_suite_known_to_be_deterministic_runs_each_task_once():
+def test_a_suite_known_to_be_deterministic_runs_each_task_once_and_the_fixed_ones_on_the_base_again():
     rig = Rig(30, base=passing(10, 30), new=passing(16, 30), newer=passing(22, 30), same=passing(22, 30))
     assert rig.judge(*ids(16)[10:]).outcome == "better"
     rig.runs.clear()
     assert rig.judge(*ids(22)[16:], base="new", candidate="newer", round_id="r2").outcome == "better"
-    assert sorted(rig.runs) == sorted(("newer", task) for task in ids(30))
+    assert sorted(rig.runs) == sorted(
+        [*(("newer", task) for task in ids(30)), *(("new", task) for task in ids(22)[16:])]
+    )
     rig.runs.clear()
     assert rig.judge("t22", base="newer", candidate="same", round_id="r3").outcome == "rejected"
-    assert sorted(rig.runs) == [("same", task) for task in ids(30)[22:]]
+    assert sorted(rig.runs) == [("same", task) for task in ids(30)[21:]]
 
 
 def test_tasks_that_never_move_sit_out_in_turn_but_hide_no_gain_of_five_points():
@@ -135,7 +137,7 @@ def test_two_runs_of_each_task_measure_a_rubrics_noise_without_bias(checks):
     assert Scale.between(0, 1, Repeats().plus(side, 0, 1)).dispersion == pytest.approx(1 / checks, rel=0.1)
 
 
-def test_on_a_large_suite_a_no_op_mostly_costs_a_sliver_of_a_pass_and_a_gain_about_one():
+def test_on_a_large_suite_a_no_op_mostly_costs_a_sliver_of_a_pass_and_a_first_gain_one_on_each_side():
     rates, passes = [0.05] * 1000 + [0.9] * 4000, []
     for seed in range(0, 10, 2):
         rig = Rig(5000, base=coins(rates, seed), idle=coins(rates, seed + 1), new=coins([0.9] * 400 + rates[400:], 99))
@@ -144,7 +146,7 @@ def test_on_a_large_suite_a_no_op_mostly_costs_a_sliver_of_a_pass_and_a_gain_abo
     assert median(passes) < 0.2
     rig.runs.clear()
     assert rig.judge(*ids(20), round_id="r2").outcome == "better"
-    assert len(rig.runs) < 5000 + 500
+    assert len(rig.runs) < 2 * 5000 + 500
     assert rig.steps <= MAX_STEPS
 
 

@@ -210,7 +210,7 @@ def test_several_trials_in_one_call_all_count(rule):
     rig = Rig(10, base=HALF, new=BETTER, per_call=3, config={"gate": rule["gate"] | {"trials": 3}})
     verdict = rig.judge("t5")
     assert (verdict.outcome, verdict.pass_k.k, verdict.pass_k.candidate) == ("better", 3, 0.8)
-    assert len(rig.runs) == 60
+    assert len(rig.runs) == 90  # Three calls: the base, the candidate, and the base again.
 
 
 @both_rules
@@ -233,7 +233,7 @@ def test_strict_measures_both_sides_afresh_in_each_round():
     rig = Rig(10, base=HALF, new=BETTER, newer=BETTER, config={"gate": {"rule": "strict", "trials": 2}})
     assert rig.judge().outcome == "better"
     assert rig.judge(base="new", candidate="newer", round_id="r2").outcome == "rejected"
-    assert len(rig.runs) == 2 * 2 * 2 * 10
+    assert len(rig.runs) == 2 * 2 * 2 * 10 + 10  # The first merge checks the list of tasks.
 
 
 def brevity(trajectories):

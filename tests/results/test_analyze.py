@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 TABLE = """agent,task_id,reward,feedback
 old,a,0.5,order 12 lacks its date
 old,b,0,order 99 lacks its date
@@ -38,3 +40,12 @@ def test_a_folder_without_results_says_what_it_passed_over(write):
     assert ran.returncode == 1
     assert "scores.csv: it has no `reward`" in ran.stderr
     assert "holds no results" in ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("rewards", "options", "failures"),
+    [((1, 3, 5), (), 2), ((40, 40, 40), (), 3), ((100, 100), (), 0), ((0, 0.2, 1), ("--direction", "lower"), 2)],
+)
+def test_failures_are_found_on_any_scale(write, rewards, options, failures):
+    path = write([{"task_id": index, "reward": reward} for index, reward in enumerate(rewards)])
+    assert json.loads(analyze(path, "--json", *options).stdout)["failures"] == failures

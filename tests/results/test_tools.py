@@ -198,3 +198,42 @@ def test_junit_outcomes_and_properties(write, rewards):
     assert [reward for _, reward in rewards(path, metric="f1")] == [0.5, 0, 0, None]
     _, failed, broke, skipped = read_results(path)
     assert (failed.feedback, broke.error, skipped.skipped) == ("too long\ntrace", "no fixture", True)
+
+
+def test_a_harbor_agent_that_crashes_has_failed_but_a_sandbox_or_verifier_that_does_scored_nothing(write, rewards):
+    times = {"started_at": "2027-01-01T00:00:00"}
+    unverified = {"verifier_result": None, "reward_valid": False, "environment_setup": times}
+    trials = [
+        trial("agent", 0, "KeyError", **unverified, agent_execution=times),
+        trial("sandbox", 0, "RuntimeError", **unverified),
+        trial("verifier", 0, "RuntimeError", **unverified, agent_execution=times, verifier=times),
+        trial("model", 0, "RateLimitError", **unverified, agent_execution=times),
+    ]
+    expected = [("agent", 0), ("sandbox", None), ("verifier", None), ("model", None)]
+    assert rewards(write({"n_total_trials": 4, "trial_results": trials})) == expected
+
+
+def test_a_promptfoo_judge_that_is_down_scored_nothing(write, rewards):
+    def row(task, **grading):
+        grade = {"pass": False, "componentResults": [{"pass": False, "reason": "No.", **grading}]}
+        return {"success": False, "prompt": {}, "testCase": {"description": task}, "gradingResult": grade}
+
+    rows = [row("judged"), row("down", metadata={"graderError": True})]
+    assert rewards(write({"results": rows})) == [("judged", 0), ("down", None)]
+
+
+@pytest.mark.parametrize(
+    ("fields", "reward"),
+    [
+        ({"error": "litellm.APIConnectionError: timed out"}, None),
+        ({"error": "HTTP Error 503: Service Unavailable"}, None),
+        ({"error": "Traceback (most recent call last):\n  File 'a.py'\nanthropic.OverloadedError: 529"}, None),
+        ({"feedback": "openai.RateLimitError: Error code: 429\ndef test_a(): ..."}, None),
+        ({"error": "KeyError: 'command'"}, 0),
+        ({"error": "openai.BadRequestError: Error code: 400, the context is too long"}, 0),
+        ({"error": "Traceback (most recent call last):\n    except RateLimitError:\nNameError: no such name"}, 0),
+        ({"feedback": "It should have explained 429 Too Many Requests."}, 0),
+    ],
+)
+def test_a_zero_whose_error_names_an_outage_is_unscored(write, rewards, fields, reward):
+    assert rewards(write([{"task_id": "a", "reward": 0, **fields}])) == [("a", reward)]

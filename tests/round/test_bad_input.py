@@ -66,7 +66,7 @@ def test_a_wrong_key_loses_no_rollout(harness, model, monkeypatch):
     assert "OPENAI_API_KEY was refused" in ran.stderr and "sk-wrong" not in ran.stderr + ran.stdout
 
     record = harness.round()
-    assert (record.id, record.status, record.usage.rollouts) == (ran.lines[0]["id"], "merged", 24)
+    assert (record.id, record.status, record.usage.rollouts) == (ran.lines[0]["id"], "merged", 36)
 
 
 def test_a_missing_key_and_an_unknown_price_are_found_before_any_rollout(harness, monkeypatch):

@@ -60,7 +60,7 @@ def test_a_move_outside_inputs_is_carried_over(harness, model):
     harness.configure(collector={"inputs": ["eval.py", "tasks.json"]}, gate={"rule": "strict"})
     model.script("editor", meanwhile(lambda: harness.commit({"README.md": "Better docs."}, "Docs")))
     record = harness.round()
-    assert (record.status, record.usage.rollouts) == ("merged", 24)
+    assert (record.status, record.usage.rollouts) == ("merged", 36)
     assert harness.git("log", "-1", "--format=%s", "main^") == "Docs"
     assert (harness.read("README.md"), harness.read()) == ("Better docs.", "Mind alpha.\nMind beta.\n")
 

@@ -38,7 +38,7 @@ def test_it_repeats_only_the_call_in_flight(harness, model, calls, role, how, ex
     record = harness.round()
     assert (record.id, record.status, record.usage.model_calls) == (unfinished.id, "merged", 7)
     assert (model.requests[0].role, len(model.requests)) == (role, left)
-    assert len(calls.read_text()) == 2
+    assert len(calls.read_text()) == 3  # The base, the candidate, and the base again.
 
 
 @pytest.mark.parametrize("change", ["harness", "model"])

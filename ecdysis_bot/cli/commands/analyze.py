@@ -1,5 +1,6 @@
 import math
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -8,7 +9,8 @@ from ecdysis_bot.cli.options import json_option
 
 @click.command("analyze")
 @click.argument("path", type=click.Path(path_type=Path))
-@click.option("--threshold", type=float, default=1.0, show_default=True, help="A reward under this is a failure.")
+@click.option("--threshold", type=float, help="A reward worse than this is a failure. Default: full marks.")
+@click.option("--direction", type=click.Choice(["higher", "lower"]), default="higher", help="Which rewards are better.")
 @click.option("--metric", metavar="NAME", help="Which score is the reward, where the results hold several.")
 @click.option("--prompt", metavar="NAME", help="Which of promptfoo's prompts to read, by number or label.")
 @click.option("--provider", "--agent", metavar="NAME", help="Which provider, model or agent to read.")
@@ -17,7 +19,8 @@ from ecdysis_bot.cli.options import json_option
 def command(
     folder: Path,
     path: Path,
-    threshold: float,
+    threshold: float | None,
+    direction: Literal["higher", "lower"],
     metric: str | None,
     prompt: str | None,
     provider: str | None,
@@ -35,10 +38,10 @@ def command(
     from ecdysis_bot.evidence.groups import group_failures
     from ecdysis_bot.results.read import read_results
 
-    if not math.isfinite(threshold):
+    if not math.isfinite(threshold or 0):
         raise click.BadParameter("give a finite number, such as 0.8.", param_hint="--threshold")
     runs = read_results(folder / path, metric=metric, prompt=prompt, provider=provider, lenient=True, brief=True)
-    analysis = group_failures(runs, threshold)
+    analysis = group_failures(runs, threshold, direction)
     if not analysis.trajectories:
         raise EcdysisError(f"{path} holds no results. Check that the eval ran, and wrote a format in docs/formats.md.")
     if as_json:
@@ -46,4 +49,4 @@ def command(
     else:
         from ecdysis_bot.report.analysis import analysis_text
 
-        say(analysis_text(analysis, threshold, shutil.get_terminal_size((120, 24)).columns))
+        say(analysis_text(analysis, shutil.get_terminal_size((120, 24)).columns))

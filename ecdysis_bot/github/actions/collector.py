@@ -13,6 +13,8 @@ from ecdysis_bot.progress import log
 from ecdysis_bot.results.trajectory import Trajectory
 
 Tasks = tuple[str, ...]
+_ENDING = ("problem", "timed_out", "exit", "tail")
+"""A call has each of these if any of its shards does."""
 
 
 @dataclass
@@ -111,9 +113,8 @@ class ActionsCollector:
         kept, surplus = _each_task_once(sharded.answered)
         self._meter.settle(Collected(call=sharded.call.replace(tasks=()), trajectories=surplus))
         results = [result for _, result in sharded.answered]
-        problem = next((result.problem for result in results if result.problem), "")
-        timed_out = any(result.timed_out for result in results)
-        return self._meter.settle(Collected(call=sharded.call, trajectories=kept, problem=problem, timed_out=timed_out))
+        endings = {name: max(getattr(result, name) for result in results) for name in _ENDING}
+        return self._meter.settle(Collected(call=sharded.call, trajectories=kept, **endings))
 
 
 def _fits(tasks: Tasks | None) -> bool:

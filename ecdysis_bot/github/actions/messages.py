@@ -87,6 +87,8 @@ class Result(Frozen):
     problem: str = ""
     """Why the eval's results are incomplete, or why the editor made no change."""
     timed_out: bool = False
+    exit: str = ""
+    tail: str = ""
     error: str = ""
     """A failure that would have ended a local round too, so running the job again would not help."""
 

@@ -58,7 +58,7 @@ def detectable_gain(both: Side, trials: int) -> float:
 
 
 def _detectable(both: Side, config: Config) -> Finding:
-    if (both.mean >= config.collector.failure_threshold).all():
+    if not any(map(config.collector.pass_mark(both.values.tolist()).fails, both.mean)):
         return warning("gain", "No task fails, so a round has nothing to learn from. Add harder tasks.")
     if not (gain := detectable_gain(both, config.gate.trials)):
         return passed("gain", f"No noise showed, so a single fixed task (+{1 / len(both.count):.2g}) can be detected.")

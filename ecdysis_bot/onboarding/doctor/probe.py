@@ -101,8 +101,9 @@ class Probe:
         # The first tasks may not need these files, or may swallow the error.
         wider = first if len(first.trajectories) > FEW else self._sample(collector, MORE)
         broken = self._run_broken(collector, wider, dict.fromkeys(paths), MORE)
-        before, after = _scores(wider), _scores(broken)
-        earned = [task for task in before.keys() & after.keys() if before[task] > 0]
+        before, after = (self._higher_is_better(side) for side in (wider, broken))
+        floor = 0 if self._config.collector.direction == "higher" else -1
+        earned = [task for task in before.keys() & after.keys() if before[task] != floor]
         lost = [task for task in earned if after[task] < before[task]]
         if _crashed(wider, broken) or 2 * len(lost) > len(earned):
             return proven
@@ -115,9 +116,13 @@ class Probe:
             return warning("checkout", f"Without {names} only {count(len(lost))} fell, which may be noise. {fix}")
         return (failed if essential else warning)("checkout", f"Without {names} the eval scored no lower. {fix}")
 
+    def _higher_is_better(self, collected: Collected) -> dict[str, float]:
+        sign = self._config.collector.pass_mark(()).sign
+        return {task: sign * reward for task, reward in _scores(collected).items()}
+
     def _run_broken(self, collector: Collector, like: Collected, changes: Changes, size: int) -> Collected:
         """On the tasks that have the most to lose. No ref points at the commit, so git prunes it."""
-        scores = _scores(like)
+        scores = self._higher_is_better(like)
         commit = self._repository.commit(self._base, changes, "Break the editable files, for ecdysis-bot doctor")
         return self.run(collector, commit, sorted(scores, key=lambda task: -scores[task])[:size], size)
 

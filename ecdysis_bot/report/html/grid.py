@@ -29,12 +29,12 @@ class Grid:
     hidden: set[str]
     tasks_left_out: int
     rounds_left_out: int
-    lowest: float
-    highest: float
+    ends: tuple[float, float]
+    """The worst and the best reward."""
 
     def shade(self, cell: Cell) -> int:
-        """From 0 to 4. Only the very lowest and highest rewards get the ends."""
-        share = (cell.reward - self.lowest) / (self.highest - self.lowest)
+        """From 0 to 4. Only the very worst and best rewards get the ends."""
+        share = (cell.reward - self.ends[0]) / (self.ends[1] - self.ends[0])
         return 0 if share <= 0 else 4 if share >= 1 else 1 + int(share * 3)
 
 
@@ -49,14 +49,14 @@ def task_grid(rounds: Sequence[Round]) -> Grid | None:
     rows = {task: [column.get(task) for column in columns] for task in sorted(set().union(*columns))}
     tasks = sorted(rows, key=lambda task: _interest(rows[task]))[: CELLS // len(shown)]
     rewards = [0, 1, *(cell.reward for column in columns for cell in column.values())]
+    sign = baseline.pass_mark.sign if (baseline := scored[-1][1].baseline) else 1
     return Grid(
         columns=shown,
         rows={task: rows[task] for task in tasks},
         hidden={task for _, record in shown for task in wording.hidden_tasks(record)},
         tasks_left_out=len(rows) - len(tasks),
         rounds_left_out=len(scored) - len(shown),
-        lowest=min(rewards),
-        highest=max(rewards),
+        ends=(min(rewards), max(rewards)) if sign > 0 else (max(rewards), min(rewards)),
     )
 
 

@@ -1,5 +1,6 @@
 """Harbor: a folder for each trial, with its result and the agent's ATIF trajectory. Also Terminal-Bench 1."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -16,8 +17,11 @@ from ecdysis_bot.results.sources import Source
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.results.values import number, numbers, task_name, text, total
 
-# Newer results say whether their reward is valid. In older ones, these words in an exception's name mean an outage.
-_OUTAGES = ("Api", "API", "RateLimit", "Connection", "Authentication", "Environment", "Sandbox", "Setup", "Cancelled")
+# From Harbor's own table of errors: those of a service, the sandbox or the verifier, and not of the agent.
+_OUTAGE = re.compile(
+    "Api|API|RateLimit|Connection|Authentication|InternalServer|ServiceUnavailable|PermissionDenied|Budget|^Timeout$"
+    "|^(Model)?NotFound|Environment|Sandbox|Setup|Healthcheck|SSH|GKE|RuntimeRequest|TestsDir|Verifier|Reward|Cancelled"
+)
 
 
 class _Exception(Struct):
@@ -50,6 +54,9 @@ class _Trial(_Stage, kw_only=True):
     agent_info: _Agent | None = None
     verifier_result: _Verifier | None = None
     reward_valid: bool | None = None
+    environment_setup: Any = None
+    agent_execution: Any = None
+    verifier: Any = None
     started_at: datetime | None = None
     finished_at: datetime | None = None
     step_results: list[_Stage] | None = None
@@ -138,13 +145,17 @@ def _read(source: Source, trial: _Trial, turns: list[dict[str, Any]], choices: C
         return
     stages = [trial, *(trial.step_results or ())]
     errors = [stage.exception_info for stage in stages if stage.exception_info]
-    outage = any(word in error.exception_type for error in errors for word in _OUTAGES)
+    outage = any(_OUTAGE.search(error.exception_type) for error in errors)
     rewards = (trial.verifier_result and trial.verifier_result.rewards) or {}
     reward = number(choices.score(rewards, task, "reward"), "the reward")
+    if errors and not (rewards or outage) and _ended_in_the_agent(trial):
+        reward = 0.0  # It crashed, so the verifier never ran.
+    elif outage if trial.reward_valid is None else not trial.reward_valid:
+        reward = None
     messages, start, end = read_messages(turns), trial.started_at, trial.finished_at
     yield Trajectory(
         task_id=task,
-        reward=reward if (not outage if trial.reward_valid is None else trial.reward_valid) else None,
+        reward=reward,
         input=opening(messages),
         output=closing(messages),
         messages=messages,
@@ -153,6 +164,11 @@ def _read(source: Source, trial: _Trial, turns: list[dict[str, Any]], choices: C
         cost=total(*(stage.agent_result.cost_usd for stage in stages if stage.agent_result)),
         seconds=end.timestamp() - start.timestamp() if start and end else None,
     )
+
+
+def _ended_in_the_agent(trial: _Trial) -> bool:
+    """Each phase that began has its times in the result."""
+    return not trial.verifier and bool(trial.agent_execution or trial.step_results or not trial.environment_setup)
 
 
 def _conversation(trial: Source, folder: Path, choices: Choices) -> Iterator[dict[str, Any]]:

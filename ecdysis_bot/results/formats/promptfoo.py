@@ -29,6 +29,7 @@ class _Grading(Struct, rename="camel"):
     reason: Any = None
     assertion: _Assertion | None = None
     component_results: "list[_Grading | None] | None" = None
+    metadata: dict[str, Any] | None = None
 
 
 class _Test(Struct):
@@ -122,7 +123,8 @@ def _trajectory(task: str, row: _Row, choices: Choices) -> Trajectory:
         broke = bool(row.error) and not row.grading_result and response.get("output") is None
     else:
         broke = row.failure_reason == _PROVIDER_ERROR
-    scores = {} if broke else {**named, "success": row.success, "score": row.score}
+    judge_error = next(_judge_errors(row.grading_result), "")
+    scores = {} if broke or judge_error else {**named, "success": row.success, "score": row.score}
     findings = list(_findings(row.grading_result))
     assertions = (row.test_case and row.test_case.assertions) or []
     return Trajectory(
@@ -135,10 +137,18 @@ def _trajectory(task: str, row: _Row, choices: Choices) -> Trajectory:
         feedback=in_words(findings) or ("" if broke else text(row.error)),
         findings=tuple(findings),
         reward_breakdown=numbers(named),
-        error=text(row.error) if broke else "",
+        error=text(row.error) if broke else judge_error,
         cost=row.cost,
         seconds=None if row.latency_ms is None else row.latency_ms / 1000,
     )
+
+
+def _judge_errors(grading: _Grading | None) -> Iterator[str]:
+    if grading:
+        if (grading.metadata or {}).get("graderError") is True:
+            yield f"The judge failed: {text(grading.reason)}"
+        for component in grading.component_results or ():
+            yield from _judge_errors(component)
 
 
 def _findings(grading: _Grading | None) -> Iterator[Finding]:
