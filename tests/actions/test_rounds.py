@@ -19,14 +19,14 @@ def first_pass(hosted):
 def test_the_first_pass_is_sharded_only_while_history_knows_the_tasks(hosted):
     hosted.publish(collector={"jobs": 2}, gate=STRICT)
     assert play(hosted).status == "merged"
-    assert hosted.asked() == [["all"], [1], [5, 6]]
+    assert hosted.asked() == [["all"], [1], [5, 6], [6, 6]]
 
     first_pass(hosted)
-    assert hosted.asked()[3:] == [[1], [5, 6]]
+    assert hosted.asked()[4:] == [[1], [5, 6]]
 
     hosted.forge.push("main", {"tasks.json": '{"task-01": "alpha", "task-13": "beta"}'})
     assert first_pass(hosted) == {"task-01", "task-13"}
-    assert hosted.asked()[5:] == [["all"]]
+    assert hosted.asked()[6:] == [["all"]]
 
 
 def test_a_round_out_of_job_time_goes_on_without_paying_twice(hosted):
@@ -47,6 +47,6 @@ def test_the_outside_editor_runs_in_a_job_and_its_changes_are_merged(hosted):
     command = "grep -q 'mind beta' && echo beta > agent/new.md && chmod +x agent/new.md"
     hosted.publish(editor={"command": command}, gate=STRICT)
     assert play(hosted).status == "merged"
-    assert [run.inputs["kind"] for run in hosted.runs] == ["eval", "edit", "eval"]
+    assert [run.inputs["kind"] for run in hosted.runs] == ["eval", "edit", "eval", "eval"]
     assert hosted.forge.git("ls-tree", "main", "agent/new.md").startswith("100755")
     assert not hosted.service.stored()

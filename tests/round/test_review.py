@@ -5,6 +5,7 @@ import pytest
 from ecdysis_bot import ModelConfig, Trajectory, group_failures, read_results, review
 from ecdysis_bot.evidence.digest import Digest
 from ecdysis_bot.files import File
+from ecdysis_bot.results.pass_mark import PassMark
 from tests.support.model_server import Answer, spec
 
 RUNS = [Trajectory(task_id=str(n), reward=n > 2, input=f"Question {n}", feedback="too slow") for n in range(5)]
