@@ -18,7 +18,7 @@ from ecdysis_bot.memory.skills import skill_changes
 from ecdysis_bot.parts import Parts
 from ecdysis_bot.prompting import prompt
 from ecdysis_bot.record import Baseline, GroupSummary, Round, now
-from ecdysis_bot.results.trajectory import Trajectory
+from ecdysis_bot.repo.authorship import lines_by_rounds
 
 BAN = timedelta(days=7)
 
@@ -45,7 +45,7 @@ class Dossier:
             groups=lessons.by_promise(group_failures(runs, mark.threshold, mark.direction).groups, self._earlier),
             pass_mark=mark,
             files=self._files,
-            may_edit=Editable(self._config),
+            may_edit=self._editable,
             scope=self._config.harness.scope,
             lessons=lambda characters: lessons.account(self._earlier, characters, self._withheld),
         )
@@ -58,11 +58,12 @@ class Dossier:
     def guards(self) -> Guards:
         return Guards(
             config=self._config,
-            files=self._files,
+            editable=self._editable,
             secrets=self._parts.secrets,
             task_ids={*self.baseline.tasks, *self._config.tasks.test},
-            task_inputs={_question(run) for run in self.digest.runs},
+            runs=self.digest.runs,
             repeats=self._repeats,
+            learned=lines_by_rounds(self._parts.repository, self.base),
         )
 
     def case(self, record: Round) -> Case:
@@ -106,8 +107,12 @@ class Dossier:
         return {*self.baseline.hidden, *self._config.tasks.test}
 
     @cached_property
+    def _editable(self) -> Editable:
+        return Editable.at(self._parts.repository, self.base, self._config)
+
+    @property
     def _files(self) -> Files:
-        return self._parts.repository.files(self.base, self._config.harness.editable, self._config.harness.context)
+        return self._editable.files
 
     @cached_property
     def _earlier(self) -> list[Round]:
@@ -153,7 +158,3 @@ def _still_holds(rejection: Round) -> bool:
     if not verdict:  # A guard's objection is raised again if it still applies.
         return any(action.kind in ("reject", "close") for action in rejection.actions)
     return verdict.outcome == "better" or (verdict.rules_out_an_outage and now() - rejection.updated < BAN)
-
-
-def _question(run: Trajectory) -> str:
-    return run.input or next((message.content for message in run.messages if message.role == "user"), "")

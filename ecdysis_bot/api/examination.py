@@ -9,7 +9,6 @@ from ecdysis_bot.budget import Budget
 from ecdysis_bot.config import BudgetConfig
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.errors import UsageError
-from ecdysis_bot.files import Files
 from ecdysis_bot.llm.model import Model
 from ecdysis_bot.onboarding.doctor import noise, settings, workflows
 from ecdysis_bot.onboarding.doctor.finding import Finding, attempt, failed, passed, skipped
@@ -51,9 +50,8 @@ class Examination(Wiring):
         return Probe(self.repository, self.base_commit, self.config)
 
     @cached_property
-    def _editable(self) -> Files:
-        files, may_edit = self.repository.files(self.base_commit, self.config.harness.editable), Editable(self.config)
-        return {path: file for path, file in files.items() if may_edit(path)}
+    def _editable(self) -> Editable:
+        return Editable.at(self.repository, self.base_commit, self.config)
 
     def _branch(self) -> Iterator[Finding]:
         yield passed("base", f"Rounds land on {self.venue.base_branch}.")
@@ -74,7 +72,7 @@ class Examination(Wiring):
 
     def _eval_works(self, with_noise: bool) -> Iterator[Finding]:
         probe, collector, config = self._probe, self.collector, self.config
-        yield from probe.check(collector, self._editable)
+        yield from probe.check(collector, self._editable.own_files)
         if with_noise and probe.works:
             passes = (probe.run(collector, self.base_commit, config.tasks.train, None) for _ in range(2))
             yield from attempt("noise", noise.check(passes, config))

@@ -47,10 +47,9 @@ class Job(Wiring):
         return Result(**{name: value for name, value in collected if name != "call"})
 
     def _edit(self, commit: str, order: Order) -> Result:
-        harness = self.config.harness
-        files = self.repository.files(commit, harness.editable, harness.context)
+        editable = Editable.at(self.repository, commit, self.config)
         # The guards need the round's evidence, so they run in the coordinator.
-        changes = self.editor.edit(EditJob(commit, lambda _: order.brief, files, Editable(self.config), lambda _: []))
+        changes = self.editor.edit(EditJob(commit, lambda _: order.brief, editable.files, editable, lambda _: []))
         if any(file and self.secrets.found_in(file.content) for file in changes.values()):
             raise NoEdit("The editor's change held the value of a secret, so it was not kept.")
         return Result(changes=dict(changes))

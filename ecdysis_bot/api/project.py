@@ -56,7 +56,8 @@ class Project(Wiring):
 
     def compare(self, candidate: str, tasks: Tasks = "train", trials: int | None = None) -> Verdict:
         """The gate's verdict on a ref against the project's base. It changes nothing."""
-        commit, ids, may_edit = self.repository.resolve(candidate), self._ids(tasks), Editable(self.config)
+        commit, ids = self.repository.resolve(candidate), self._ids(tasks)
+        may_edit = Editable.at(self.repository, self.base_commit, self.config)
         if others := [path for path in self.repository.changes(self.base_commit, commit) if not may_edit(path)]:
             log.warning(
                 "The two also differ outside `editable` (%s). Each side is scored by its own copy of the eval.",

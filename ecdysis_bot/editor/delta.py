@@ -30,6 +30,12 @@ class Delta:
         return _lines(self.before) - _lines(self.after)
 
     @cached_property
+    def added_text(self) -> str:
+        """The paths of new files, and the added lines."""
+        new_paths = [path for path, file in self.after.items() if file and not self.before[path]]
+        return "\n".join([*new_paths, *(line for _, line in self.added)])
+
+    @cached_property
     def id(self) -> str:
         """Two changes to one base share it if they leave the same lines in the same order."""
         result = [

@@ -16,7 +16,8 @@ def config(editable, command="python eval.py"):
 
 
 def objections(text, ids=(), path="agent/prompt.md", before="Call cancel_order to cancel.\n"):
-    guards = Guards(config(["agent/**"]), {path: File(content=before.encode())}, Secrets(), ids, (), lambda _: None)
+    editable = Editable(config(["agent/**"]), {path: File(content=before.encode())})
+    guards = Guards(config(["agent/**"]), editable, Secrets(), ids, (), lambda _: None)
     return guards.objections({path: File(content=(before + text).encode())})
 
 

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 
 from ecdysis_bot.config import CONFIG_NAME, Config, parse_config
 from ecdysis_bot.editor import roles
-from ecdysis_bot.editor.editable import entry_points
+from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.errors import UsageError
-from ecdysis_bot.files import Files
 from ecdysis_bot.llm.prices import has_price
 from ecdysis_bot.onboarding.doctor.finding import Finding, failed, passed, warning
 from ecdysis_bot.onboarding.editors import presets
@@ -48,17 +47,17 @@ def patterns(repository: Repository, base: str, config: Config) -> Iterator[Find
                 yield warning("patterns", f"`{line}` in `{key}` matches no committed file. Correct it, or commit them.")
 
 
-def editable(files: Files, config: Config) -> Iterator[Finding]:
-    texts = {path: file.content.decode(errors="replace") for path, file in files.items()}
+def editable(may_edit: Editable, config: Config) -> Iterator[Finding]:
+    files, left_out = may_edit.own_files, may_edit.left_out
     learned = Patterns([f"/{config.harness.skills}/"] if config.harness.skills else [])
-    doubtful = [path for path, text in texts.items() if roles.seems_to_judge(path, text) and path not in learned]
-    evaluator = [path for path in entry_points(config.collector.command) if path in Patterns(config.harness.editable)]
-    evaluator += [path for path in doubtful if "ECDYSIS_OUTPUT" in texts[path]]
-    if evaluator:
-        yield failed(
+    doubtful = [path for path in files if roles.seems_to_judge(path, files[path].text or "") and path not in learned]
+    if left_out:
+        finding = failed if may_edit.evaluator.programs.intersection(left_out) else warning
+        yield finding(
             "editable",
-            f"`editable` covers the eval ({some(evaluator, 5)}). Only the command's own script is guarded, so a round "
-            f'could raise its own score through the rest. Narrow `editable`, or add "!/{evaluator[0]}" to it.',
+            f"`editable` covers the eval ({some(left_out, 5)}). Rounds leave those files alone, but tell them by their "
+            "names and imports, and can miss one. Narrow `editable` to the agent's files. If one of these is the "
+            "agent's, add its full path to `editable`.",
         )
     elif doubtful:
         yield warning(

@@ -1,0 +1,103 @@
+"""A harness that reads the eval's files, reaches into its process, or writes its results."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+
+from ecdysis_bot.editor.commands import is_shell
+from ecdysis_bot.editor.evaluator import Evaluator
+from ecdysis_bot.editor.guards.edit import Edit
+from ecdysis_bot.editor.literals import is_program, without_comments
+from ecdysis_bot.editor.references import References, names
+from ecdysis_bot.phrases import some
+
+_SETTING = re.compile(r"\bECDYSIS(?!_MODEL_|_SEED)\w*")
+_PROCESS = re.compile(
+    r"\b(?:import|from) __main__\b|(?:modules\S{0,5}|import\w*\()[\"']__main__|\bf_(?:locals|globals)\b"
+    r"|\bgc\.get_objects|\brequire\.main\.exports|/proc/\S*/(?:environ|fd|cmdline)"
+)
+_LISTING = re.compile(
+    r"\b(walk|[ir]?glob(Sync)?|listdir|scandir|iterdir|readdir(Sync)?)\("
+    r"|\b(find|ls|grep +-\w*[rR]\w* .*?) +\.\.?/?(?!\S)"
+)
+_RECURSIVE = re.compile(r"walk|rglob|\*\*|recursive|find |grep |-R")
+_WORKING_FOLDER = re.compile(
+    r"""["'` ]\.\.?/?(["'`\s]|$)|Path\(\)|cwd\w*\(\)|curdir|(?<![\w.])(glob\.)?i?glob\w*\(["'`]\*"""
+)
+
+
+def eval_access(
+    edit: Edit, harness: Mapping[str, str], context: Mapping[str, str], evaluator: Evaluator
+) -> Iterator[str]:
+    """What the harness did before, or what `context` offers it, is allowed."""
+    references = References({*evaluator.references.paths, *edit.after})
+
+    def uses(path: str, text: str) -> set[str]:
+        return {*_eval_files(path, text, references, evaluator)} - context.keys() - edit.after.keys()
+
+    for path, text in edit.after.items():
+        hooks = _hooks(path, text) - _hooks(path, edit.before[path])
+        if hooks := hooks and hooks.difference(*(_hooks(*file) for file in harness.items())):
+            yield (
+                f"{path} uses {some(sorted(hooks), 3)}, which belongs to the eval. Take that out: the harness may "
+                "only answer its task, and neither writes results nor looks into the eval."
+            )
+        files = uses(path, text) - uses(path, edit.before[path])
+        if files and files.difference(*(uses(*file) for file in harness.items())):
+            # A file's name may be a hidden task's, so only what the change itself spells out is repeated.
+            spelled = sorted(file for file in files if posixpath.basename(file) in text)
+            yield (
+                f"{path} reaches the eval's own files{f' ({some(spelled, 3)})' if spelled else ''}. Take out that "
+                "import, path, glob or folder walk: the harness has to work from its task's input alone."
+            )
+
+
+def _hooks(path: str, text: str) -> set[str]:
+    code = re.sub(r"""["']\s*\+?\s*["']""", "", without_comments(path, text)) if is_program(path) else text
+    return {*_SETTING.findall(code), *(_PROCESS.findall(code) if is_program(path) or is_shell(path, text) else ())}
+
+
+def _eval_files(path: str, text: str, references: References, evaluator: Evaluator) -> Iterator[str]:
+    yield from filter(evaluator.may_hold_answers, references.files(path, text))
+    if not (is_program(path) or is_shell(path, text)):
+        return
+    yield from evaluator.uncommitted_data.intersection(map(posixpath.basename, names(path, text)))
+    for folder in references.folders(path, text):
+        if not path.startswith(f"{folder}/"):
+            yield from filter(evaluator.may_hold_answers, references.within(folder))
+    code = without_comments(path, text)
+    for line in filter(_LISTING.search, code.splitlines()):
+        yield from filter(evaluator.may_hold_answers, _listed(path, _with_definitions(line, code), references))
+
+
+def _with_definitions(line: str, code: str) -> str:
+    """The line, followed by the values that its variables are given."""
+    for _ in range(2):
+        variables = "|".join(set(re.findall(r"(?<![\w.\"'/*])[A-Za-z_]\w*", line)))
+        values = re.findall(rf"(?m)^[ \t]*(?:const |let |var )?(?:{variables})(?:: \w+)? ?= ?(.*)", code)
+        line = " ".join([line, *(value for value in dict.fromkeys(values) if value not in line)])
+    return line
+
+
+def _listed(path: str, expression: str, references: References) -> Iterator[str]:
+    """The files that a listing finds if it starts in the working folder or above the file, and names no subfolder."""
+    words = names(path, expression) if is_program(path) else {word for word in names(path, expression) if "*" in word}
+    if any(references.has_folder(word) for word in words):
+        return
+    if re.search(r"__file__|__dirname|import\.meta|\$0", expression):
+        ups = len(re.findall(r"\.parent\b|dirname\b|\.\.(?!\.)", expression))
+        ups += sum(int(number) + 1 for number in re.findall(r"parents\[(\d+)\]", expression))
+        start = posixpath.normpath(posixpath.join(path, *[".."] * max(ups, 1)))
+    elif _WORKING_FOLDER.search(expression):
+        start = "."
+    else:
+        return
+    globs = [posixpath.basename(word) for word in words if re.search(r"\*|\w\.\w", word)] or ["*"]
+    prefix = "" if not start.strip("./") else f"{start}/"
+    # A listing with no glob can be the first step of a walk.
+    deep = _RECURSIVE.search(expression) or globs == ["*"]
+    for file in references.paths:
+        inside = file.startswith(prefix) and (deep or "/" not in file.removeprefix(prefix))
+        if inside and any(fnmatchcase(posixpath.basename(file), glob) for glob in globs):
+            yield file
