@@ -53,7 +53,8 @@ class Evaluator:
     def may_hold_answers(self, path: str) -> bool:
         """The eval's files, less plain libraries that the agent may share."""
         is_library = is_program(path) and not (self._is_run(path) or self._judges(path))
-        return path in self._texts and not is_library and self.owns(path)
+        is_evident = path in self._reached or roles.named_like_a_judge(path) or self._in_eval_folder(path)
+        return path in self._texts and is_evident and not is_library and self.owns(path)
 
     @cached_property
     def uncommitted_data(self) -> set[str]:

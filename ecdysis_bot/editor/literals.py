@@ -9,7 +9,7 @@ from ecdysis_bot.editor import roles
 PROGRAMS = roles.CODE | {".jsx", ".tsx", ".cts"}
 
 _ONE_LINE = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
-_PYTHON = re.compile(rf"#[^\n]*|(?P<quoted>(\"{{3}}|'{{3}})(?:[^\\\"']++|\\.|.)*?\2|{_ONE_LINE})", re.DOTALL)
+_PYTHON = re.compile(rf"#[^\n]*|(?P<quoted>(\"{{3}}|'{{3}})(?:[^\\\"']++|\\.|[\"'])*?\2|{_ONE_LINE})", re.DOTALL)
 _JAVASCRIPT = re.compile(rf"//[^\n]*|/\*.*?\*/|(?P<quoted>`(?:\\.|[^`\\])*+`|{_ONE_LINE})", re.DOTALL)
 _F_PREFIX = re.compile(r"\b(f|rf|fr)$", re.IGNORECASE)
 _BEFORE_DOCSTRING = re.compile(r"(\A(#.*+|\s)*+|:[ \t]*\n\s*)r?\Z")
@@ -41,6 +41,13 @@ def without_comments(path: str, code: str) -> str:
     if is_program(path):
         return _syntax(path).sub(lambda found: found["quoted"] or "", code)
     return re.sub(r"(?m)(^|\s)#.*", "", code)
+
+
+def without_long_literals(path: str, code: str) -> str:
+    """Also without comments. What is left can be read line by line."""
+    if not is_program(path):
+        return without_comments(path, code)
+    return _syntax(path).sub(lambda found: found["quoted"] or "" if "\n" not in found[0] else '""', code)
 
 
 def without_literals(path: str, code: str) -> str:

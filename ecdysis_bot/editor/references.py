@@ -4,11 +4,11 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 from ecdysis_bot.editor import roles
-from ecdysis_bot.editor.literals import is_program, literals, without_comments, without_literals
+from ecdysis_bot.editor.literals import is_program, literals, without_comments, without_literals, without_long_literals
+from ecdysis_bot.patterns import Patterns
 
 _SCRIPT_ENDINGS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".json", "/index.js", "/index.ts")
 _IMPORT = re.compile(r"(?:^|[;:])[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|[\w., ]+|\*)", re.MULTILINE)
@@ -35,7 +35,7 @@ class References:
 
     def folders(self, path: str, text: str) -> set[str]:
         """A bare word such as "data" is taken for a folder only on a line that works with paths."""
-        lines = "\n".join(filter(_USES_A_PATH.search, without_comments(path, text).splitlines()))
+        lines = "\n".join(filter(_USES_A_PATH.search, without_long_literals(path, text).splitlines()))
         whole = {name for name in names(path, _JOINED.sub("/", lines)) if name.strip("./")}
         return {place for name in whole for place in _places(name, path) if place in self._folders}
 
@@ -62,10 +62,10 @@ class References:
 
     def _matching(self, glob: str, source: str) -> list[str]:
         """A glob such as `*.json` says nothing without the folder that it is used in."""
-        if not re.search(r"\w", posixpath.splitext(glob)[0]) and "*/" not in glob.replace("**/", ""):
+        if not re.search(r"\w/|/.*\.\w|\w.*\.\w", glob.removeprefix("**/")):
             return []
-        places = _places(glob.replace("**/", "*"), source)
-        return [path for path in self.paths if any(fnmatchcase(path, place) for place in places)]
+        wanted = Patterns(f"/{place}" for place in _places(glob, source) if not place.startswith("../"))
+        return [path for path in self.paths if path in wanted]
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

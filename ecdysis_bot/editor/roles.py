@@ -4,6 +4,7 @@ A wrong guess one way leaves a file out of `editable`. The other way it lets a r
 always goes to the judge's side.
 """
 
+import posixpath
 import re
 from pathlib import PurePosixPath
 
@@ -37,7 +38,7 @@ _JUDGING_CODE = re.compile(
 
 
 def suffix(path: str) -> str:
-    return PurePosixPath(path).suffix.lower()
+    return posixpath.splitext(path)[1].lower()
 
 
 def named_like_an_eval(path: str) -> bool:

@@ -80,3 +80,9 @@ def test_what_people_already_let_the_harness_read_is_allowed():
     reads = 'open("evals/key.json")\n'
     assert not said(BASE | {"agent/bot.py": reads}, {"agent/bot.py": "", "agent/load.py": reads})
     assert not said(BASE, {"agent/bot.py": reads}, context=["evals/key.json"])
+
+
+@pytest.mark.parametrize("name", ["bot.py", "bot.js"])
+def test_code_with_an_unclosed_string_is_still_read(name):
+    broken = "#" * 70 + '\nopen("evals/key.json")\nx = """`' + "a\\n'" * 500
+    assert "evals/key.json" in said(BASE, {f"agent/{name}": broken})

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from ecdysis_bot.editor.commands import is_shell
 from ecdysis_bot.editor.evaluator import Evaluator
 from ecdysis_bot.editor.guards.edit import Edit
-from ecdysis_bot.editor.literals import is_program, without_comments
+from ecdysis_bot.editor.literals import is_program, without_comments, without_long_literals
 from ecdysis_bot.editor.references import References, names
 from ecdysis_bot.phrases import some
 
@@ -66,7 +66,7 @@ def _eval_files(path: str, text: str, references: References, evaluator: Evaluat
     for folder in references.folders(path, text):
         if not path.startswith(f"{folder}/"):
             yield from filter(evaluator.may_hold_answers, references.within(folder))
-    code = without_comments(path, text)
+    code = without_long_literals(path, text)
     for line in filter(_LISTING.search, code.splitlines()):
         yield from filter(evaluator.may_hold_answers, _listed(path, _with_definitions(line, code), references))
 

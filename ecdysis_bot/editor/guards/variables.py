@@ -19,47 +19,52 @@ _TEMPLATE = re.compile(
 _INTERPOLATION = re.compile(rf"(?<!\{{)\{{({_NAME})[^{{}}\n]*\}}")
 _DEFINED_IN_TEMPLATE = re.compile(r"\{%-?\s*(?:for|set|macro)\s+([\w, (]+?)(?: in |=|\))")
 _SAMPLE = re.compile(r"\\\w+\{\w+\}|`[^`\n]*\$[A-Za-z{][^`\n]*`|```(?:ba|z)?sh.*?```", re.DOTALL)
-_FOR_A_MODEL = re.compile(r"prompt|system|instruction|template|content", re.IGNORECASE)
+_FOR_A_MODEL = re.compile(r"prompt|system|instruction|template", re.IGNORECASE)
 
 
 def lost_variables(edit: Edit) -> Iterator[str]:
-    old, new = (_variables(side) for side in (edit.before, edit.after))
-    moved = {name for place, found in new.items() for name in found - old.get(place, set())}
-    kept = {(path, prompt.name) for path, prompt in new}
-    for (path, prompt), found in old.items():
-        if (path, prompt.name) not in kept:  # The whole prompt is gone.
+    old, new = _variables(edit.before), _variables(edit.after)
+    gained = {place: found.keys() - old.get(place, {}).keys() for place, found in new.items()}
+    moved = set().union(*gained.values())
+    for place, found in old.items():
+        if place not in new:  # The whole prompt is gone.
             continue
-        gone = found - new.get((path, prompt), set()) - moved
-        if lost := sorted(name for name in gone if _is_lost(name, path, prompt, edit)):
+        path, gone = place[0], found.keys() - new[place].keys() - moved
+        lost = sorted(name for name in gone if _matters(name, path, found[name], edit) and not _is_rewired(name, edit))
+        # A new variable that the code fills may stand in for the old one.
+        if lost and not any(_is_rewired(name, edit) for name in gained[place]):
             yield (
                 f"{path} loses the template variable {some([f'`{name}`' for name in lost])}. "
                 "Put it back, or also remove the code that fills it."
             )
 
 
-def _variables(texts: Mapping[str, str]) -> dict[tuple[str, Prompt], set[str]]:
-    return {
-        (path, prompt): _names(text, prompt.interpolated)
-        for path, content in texts.items()
-        for prompt, text in prompts(path, content).items()
-    }
+def _variables(texts: Mapping[str, str]) -> dict[tuple[str, str], dict[str, Prompt]]:
+    """By path and the prompt's name."""
+    found: dict[tuple[str, str], dict[str, Prompt]] = {}
+    for path, text in texts.items():
+        for prompt in prompts(path, text):
+            found.setdefault((path, prompt.name), {}).update(dict.fromkeys(_names(prompt), prompt))
+    return found
 
 
-def _names(text: str, interpolated: bool) -> set[str]:
-    if interpolated:
-        return set(_INTERPOLATION.findall(text)) - {"self", "this"}
-    local = set(re.findall(r"\w+", " ".join(_DEFINED_IN_TEMPLATE.findall(text))))
-    return {"".join(forms) for forms in _TEMPLATE.findall(_SAMPLE.sub("", text))} - local - {"else", "loop", "this"}
+def _names(prompt: Prompt) -> set[str]:
+    if prompt.interpolated:
+        return set(_INTERPOLATION.findall(prompt.text)) - {"self", "this"}
+    local = {"else", "loop", "this", *re.findall(r"\w+", " ".join(_DEFINED_IN_TEMPLATE.findall(prompt.text)))}
+    return {"".join(forms) for forms in _TEMPLATE.findall(_SAMPLE.sub("", prompt.text))} - local
 
 
-def _is_lost(name: str, path: str, prompt: Prompt, edit: Edit) -> bool:
-    """It is not if the code that mentions it changed too, whether to drop it or to pass it on another way."""
-    if _mentions(name, edit.before) != _mentions(name, edit.after):
-        return False
-    if not prompt.interpolated:
+def _is_rewired(name: str, edit: Edit) -> bool:
+    """The code that mentions it changed too, whether to drop it or to pass it on another way."""
+    return _mentions(name, edit.before) != _mentions(name, edit.after)
+
+
+def _matters(name: str, path: str, prompt: Prompt, edit: Edit) -> bool:
+    """Most interpolated strings are not prompts, and the value that one drops is still put to other use."""
+    if not prompt.interpolated or _FOR_A_MODEL.search(prompt.name):
         return True
-    # Most interpolated strings are log lines and errors.
-    return bool(_FOR_A_MODEL.search(prompt.name)) or _unused(name, edit.after[path]) > _unused(name, edit.before[path])
+    return _unused(name, edit.after[path]) > _unused(name, edit.before[path])
 
 
 def _mentions(name: str, texts: Mapping[str, str]) -> Counter[str]:
