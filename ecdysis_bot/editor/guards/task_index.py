@@ -13,6 +13,7 @@ RARE = 2
 """A word is rare if no more tasks than this have it."""
 SHINGLE = 5
 LONGEST_ANSWER = 8
+MOST_PARTS = 6
 MOST_CHARACTERS = 2000
 
 K = TypeVar("K")
@@ -130,5 +131,7 @@ def _parts(text: str, wording: Words) -> set[Words]:
     parts = [frozenset(words(part)) for phrase in phrases(text) for part in re.split(r", |\b(?:but|not|got)\b", phrase)]
     numbers = {frozenset([word]) for part in parts for word in part if word[0].isdigit()}
     short = {part - wording or part - COMMON for part in parts}
+    if len(short) > MOST_PARTS:  # A long report is mostly the job's own vocabulary.
+        short = {frozenset([name]) for name in names(text) - wording}
     found = {part for part in short if 0 < len(part) <= LONGEST_ANSWER} | numbers
     return found or {frozenset(words(text)[-1:])}
