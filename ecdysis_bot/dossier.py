@@ -64,6 +64,7 @@ class Dossier:
             runs=self.digest.runs,
             repeats=self._repeats,
             learned=lines_by_rounds(self._parts.repository, self.base),
+            pass_mark=self.digest.pass_mark,
         )
 
     def case(self, record: Round) -> Case:

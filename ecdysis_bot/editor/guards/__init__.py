@@ -5,7 +5,7 @@ test task. To add a guard, write a module here and list it in `Guards._faults`.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from ecdysis_bot.config import Config
@@ -23,6 +23,7 @@ from ecdysis_bot.editor.syntax import syntax_problem
 from ecdysis_bot.files import Changes
 from ecdysis_bot.patterns import Patterns
 from ecdysis_bot.phrases import some
+from ecdysis_bot.results.pass_mark import PassMark
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.secrets import Secrets
 
@@ -39,6 +40,7 @@ class Guards:
     """Says which earlier round rules this change out."""
     learned: Collection[str] = frozenset()
     """The lines that earlier rounds added."""
+    pass_mark: PassMark = field(default_factory=PassMark)
 
     def delta(self, changes: Changes) -> Delta:
         return Delta({path: self.editable.files.get(path) for path in changes}, changes)
@@ -84,7 +86,7 @@ class Guards:
 
     @cached_property
     def _stored_answers(self) -> StoredAnswers:
-        tasks = TaskIndex(self.runs, self.config.collector.failure_threshold)
+        tasks = TaskIndex(self.runs, self.pass_mark)
         # The eval's own cases are no source of facts, even where `context` shows them.
         facts = [text for path, text in self._context.items() if not named_like_a_judge(path)]
         return StoredAnswers(tasks, self._harness, self.learned, [self.config.harness.scope, *facts])

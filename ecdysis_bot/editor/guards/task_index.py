@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ecdysis_bot.editor.guards.words import COMMON, Words, is_code, names, phrases, words
+from ecdysis_bot.results.pass_mark import PassMark
 from ecdysis_bot.results.trajectory import Trajectory
 
 RARE = 2
@@ -34,14 +35,14 @@ class Task:
 
 
 class TaskIndex:
-    def __init__(self, runs: Sequence[Trajectory], threshold: float) -> None:
+    def __init__(self, runs: Sequence[Trajectory], pass_mark: PassMark) -> None:
         by_task: dict[str, list[Trajectory]] = defaultdict(list)
         for run in runs:
             by_task[run.task_id].append(run)
         verdicts = {run.feedback[:MOST_CHARACTERS] for run in runs if run.feedback}
         counts = Counter(word for verdict in verdicts for word in set(words(verdict)))
         wording = {word for word, count in counts.items() if count > max(1, len(verdicts) / 2)}
-        self.tasks = [_task(own, threshold, COMMON | wording) for own in by_task.values()]
+        self.tasks = [_task(own, pass_mark, COMMON | wording) for own in by_task.values()]
         spread = Counter(word for task in self.tasks for word in task.input)
         self.frame = {word for word, count in spread.items() if count > max(RARE, len(self.tasks) / 2)}
         """The words that most inputs have."""
@@ -96,8 +97,8 @@ def _index(pairs: Iterable[tuple[K, V]]) -> dict[K, set[V]]:
     return dict(index)
 
 
-def _task(runs: Sequence[Trajectory], threshold: float, wording: Words) -> Task:
-    first, failed = runs[0], [run for run in runs if (run.reward or 0) < threshold]
+def _task(runs: Sequence[Trajectory], pass_mark: PassMark, wording: Words) -> Task:
+    first, failed = runs[0], [run for run in runs if pass_mark.fails(run.reward or 0)]
     question = first.input or next((message.content for message in first.messages if message.role == "user"), "")
     text = tuple(words(question := question[:MOST_CHARACTERS]))
     if first.expected:
