@@ -117,7 +117,7 @@ class Dossier:
 
     @cached_property
     def _earlier(self) -> list[Round]:
-        return [record for record in self._parts.history.rounds(lessons.REMEMBERED) if self._is_sibling(record)]
+        return list(filter(self._is_sibling, self._parts.history.rounds_known_to(self.base, lessons.REMEMBERED)))
 
     @cached_property
     def _last_baseline(self) -> Baseline | None:

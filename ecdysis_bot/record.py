@@ -1,5 +1,6 @@
 """One round as the history stores it in `round.json`. Released fields keep their meaning."""
 
+import re
 from datetime import UTC, datetime
 from secrets import token_hex
 from typing import Literal, Self
@@ -15,6 +16,7 @@ from ecdysis_bot.results.pass_mark import PassMark
 
 FORMAT_VERSION = 1
 UNFINISHED = "The round has not finished. The next run takes it up."
+_OUTPUT = re.compile(r"(?<=\S)(\s*\n| The end of its output:| The collector reported:)")
 
 Status = Literal["merged", "rejected", "inconclusive", "no_candidate", "no_failures", "waiting", "error"]
 WaitingFor = Literal["next_run", "spec_approval", "merge_approval", "clean_files", "steady_base"]
@@ -134,6 +136,12 @@ class Round(Frozen):
     @property
     def candidate_score(self) -> float | None:
         return self.verdict.candidate_score if self.verdict else None
+
+    def public(self) -> Self:
+        """Without the program output that a reason may end with, which can hold raw traces."""
+        said_by_person = any(action.kind == "reject" for action in self.actions)
+        output = None if said_by_person else _OUTPUT.search(self.reason)
+        return self.replace(reason=self.reason[: output.start()]) if output else self
 
     def ended(self, status: Status, reason: str) -> Self:
         return self.replace(status=status, reason=reason, waiting_for=None, batches=())

@@ -102,4 +102,4 @@ def _label(record: Round) -> str:
 
 def _outcome(record: Round) -> str:
     landed = f" The change is on the base as {record.merged}." if record.merged else ""
-    return f"**{markdown.headline(record)}.** {inert(wording.public_reason(record), 1500)}{landed}"
+    return f"**{markdown.headline(record)}.** {inert(record.public().reason, 1500)}{landed}"

@@ -1,6 +1,7 @@
 """The base, the bot's branches and the history on origin, as this run last saw them."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 
 from ecdysis_bot.errors import UsageError
 from ecdysis_bot.github.lease import Lease
@@ -37,9 +38,11 @@ class Origin:
         self._remote.download({name: commit for name, commit in tips.items() if self.tips.get(name) != commit})
         self.tips = tips
 
-    def pull_history(self) -> None:
+    def sharing_history(self) -> AbstractContextManager[None]:
+        """Take in origin's history, and set aside the rounds that must not go there."""
         self.refresh()
         self._absorb()
+        return self._history.publishing(self.tips.get(History.BRANCH), self._pushed)
 
     def push_history(self, branches: Mapping[str, str] | None = None) -> None:
         """Together with `branches`, so that a record and its branch never disagree on origin."""
@@ -71,6 +74,11 @@ class Origin:
         """Whether origin would still hold the commit without the branch that it is on."""
         holders = filter(None, (self.head, self.tips.get(History.BRANCH)))
         return any(self._repository.is_ancestor(commit, holder) for holder in holders)
+
+    def _pushed(self) -> list[str]:
+        """Asked of origin itself: a remote-tracking branch may be stale, or date from another address."""
+        found = self._remote.tips(f"{_HEADS}*", "refs/tags/*")
+        return [self.head, *(tip for ref, tip in found.items() if not ref.startswith(f"{_HEADS}ecdysis/"))]
 
     def _absorb(self) -> None:
         if (theirs := self.tips.get(History.BRANCH)) and theirs != self._absorbed:

@@ -58,8 +58,8 @@ class GitHubVenue:
 
     @contextmanager
     def exclusive(self, *, across_machines: bool = True) -> Iterator[None]:
-        with local_lock(self._repository), self._lease.held() if across_machines else nullcontext():
-            self._origin.pull_history()
+        lease = self._lease.held() if across_machines else nullcontext()
+        with local_lock(self._repository), lease, self._origin.sharing_history():
             self._publishing.start(tidy=across_machines)
             try:
                 yield

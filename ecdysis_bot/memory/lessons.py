@@ -63,7 +63,7 @@ def _entry(record: Round, size: int, secret: set[str]) -> str:
     if record.status != "merged" and not any(text in record.reason for _, text in _words(record)):
         # A number in the gate's own reason is a count, never a task.
         by_gate = verdict is not None and record.reason == verdict.reason
-        parts.append(f"Why: {redact(wording.public_reason(record), secret, numbers=not by_gate)}")
+        parts.append(f"Why: {redact(record.public().reason, secret, numbers=not by_gate)}")
     opening = f"- {wording.outcome(record).replace('_', ' ')}: "
     return opening + _share(parts, size - len(opening))
 

@@ -1,23 +1,23 @@
-"""The branch `ecdysis/history`: one folder per round, and each candidate kept reachable as a parent."""
+"""The rounds' records: on the branch `ecdysis/history` those that may be pushed, and the others on a ref beside it."""
 
 import json
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date, timedelta
-from functools import partial
+from functools import cached_property, partial
 
 from pydantic import ValidationError
 
 from ecdysis_bot.errors import EcdysisError, UsageError
 from ecdysis_bot.record import FORMAT_VERSION, Round, now
+from ecdysis_bot.repo.history_ref import Folders, HistoryRef, folders_at, make_tree
+from ecdysis_bot.repo.privacy import private_rounds, was_rebased_onto
 from ecdysis_bot.repo.repository import GitError, Repository
 
 BRANCH = "ecdysis/history"
-_REF = f"refs/heads/{BRANCH}"
+PRIVATE = "refs/ecdysis/private"
+"""Not a branch, so that neither `git push --all` nor a clone takes it along."""
 _READ_AT_ONCE = 64
-
-Folders = dict[str, str]
-"""Each round's id with its folder's tree."""
 
 
 class History:
@@ -25,10 +25,11 @@ class History:
 
     def __init__(self, repository: Repository, render: Callable[[Round], str]) -> None:
         self._repository, self._render = repository, render
-        self._kept: set[str] = set()
+        self._shared, self._private = HistoryRef(repository, f"refs/heads/{BRANCH}"), HistoryRef(repository, PRIVATE)
+        self._publishing = False
 
     def tip(self) -> str | None:
-        return self._repository.find(_REF)
+        return self._shared.tip()
 
     def rounds(self, limit: int | None = None) -> Iterator[Round]:
         """Newest first, read as they are needed. A fresh clone's remote branch counts too."""
@@ -36,6 +37,12 @@ class History:
         ids = sorted(folders, reverse=True)[:limit]
         for start in range(0, len(ids), _READ_AT_ONCE):
             yield from self._read({id_: folders[id_] for id_ in ids[start : start + _READ_AT_ONCE]})
+
+    def rounds_known_to(self, base: str, limit: int) -> list[Round]:
+        """Those that a round on `base` may be told of. Its transcript can repeat them, and is published with `base`."""
+        records, apart = list(self.rounds(limit)), {} if self._publishing else self._private.folders()
+        private = self._on_users_commits([record for record in records if record.id in apart], base)
+        return [r for r in records if r.id not in private or was_rebased_onto(self._repository, r, base)]
 
     def get(self, name: str) -> Round:
         """By its id, or by a start or end of it that no other round shares."""
@@ -71,64 +78,125 @@ class History:
 
     def save(self, record: Round) -> Round:
         record = record.replace(updated=now())
-        # Going through `json` escapes lone surrogates, which a model or a file name can bring.
-        pages = {
-            "round.json": json.dumps(record.model_dump(), indent=1, default=lambda at: at.isoformat()) + "\n",
-            "review.md": self._render(record),
-        }
-        write = self._repository.write_blob
-        folder = self._tree(
-            {name: f"100644 blob {write(text.encode(errors='replace'))}" for name, text in pages.items()}
-        )
+        id_, whole, message = record.id, self._folder(record), f"Round {record.id}: {record.status}"
         kept = [record.candidate] if record.candidate else []
-        self._advance({record.id: folder}, kept, f"Round {record.id}: {record.status}")
+        if not self._remotes:
+            self._shared.write({id_: whole}, kept, message)
+        elif not self._publishing and self._on_users_commits([record]):
+            self._private.write({id_: whole}, kept, message)
+            # Another clone would take up a version that was saved before the base moved.
+            earlier = self._read({id_: tree}) if (tree := self._shared.folders().get(id_)) else []
+            self._shared.write({each.id: None for each in earlier if not each.finished}, [], message)
+        elif record.public() != record:
+            self._private.write({id_: whole}, [], message)
+            self._shared.write({id_: self._folder(record.public())}, kept, message)
+        else:
+            self._shared.write({id_: whole}, kept, message)
         return record
 
     def absorb(self, commit: str) -> None:
         """Merge in another clone's history. Where both have a round, the later record wins."""
         tip = self.tip()
         if tip is None or self._repository.is_ancestor(tip, commit):
-            self._move(tip, commit)
+            self._shared.move(tip, commit)
         elif not self._repository.is_ancestor(commit, tip):
-            self._advance(self._union([tip, commit]), [commit], "Merge histories")
+            self._shared.write(self._union([tip, commit]), [commit], "Merge histories")
 
-    def absorb_remotes(self) -> None:
-        for commit in self._tips("refs/remotes"):
+    def bring_up_to_date(self) -> None:
+        """Merge in the remotes' histories, and share the rounds whose commits have been pushed since."""
+        for commit in self._refs(f"refs/remotes/*/{BRANCH}").values():
             self.absorb(commit)
+        if not self._remotes:
+            return
+        if not self._private.tip():
+            # The branch was written by an earlier release, or before there was a remote.
+            published = next(iter(self._refs(f"refs/remotes/{self._remotes}/{BRANCH}").values()), None)
+            records = self._read(self._news_since(published))
+            if self._on_users_commits(records) or any(record.public() != record for record in records):
+                self._sort(published, self._on_users_commits)
+        self._sort(self.tip(), self._on_users_commits)
 
-    def _advance(self, folders: Folders, kept: Sequence[str], message: str) -> None:
-        tip = self.tip()
-        rows = (self._rows(tip) if tip else {}) | {id_: f"040000 tree {tree}" for id_, tree in folders.items()}
-        parents = [tip] if tip else [self._repository.commit_tree(self._tree({}), [], "Start the history")]
-        new = [commit for commit in kept if commit not in self._kept]
-        parents += [commit for commit in new if not (tip and self._repository.is_ancestor(commit, tip))]
-        self._move(tip, self._repository.commit_tree(self._tree(rows), parents, message))
-        self._kept.update(new)
+    @contextmanager
+    def publishing(self, published: str | None, pushed: Callable[[], Sequence[str]]) -> Iterator[None]:
+        """In the block, only what origin may have is on the branch, and nothing else is read.
 
-    def _move(self, old: str | None, new: str) -> None:
-        if old != new:
-            self._repository.git("update-ref", _REF, new, old or "")
+        `published` is origin's history, and `pushed` gives the tips of its other branches.
+        """
 
-    def _tips(self, within: str = "refs/") -> list[str]:
-        rows = self._repository.git(
-            "for-each-ref", "--format=%(objectname) %(refname)", _REF, f"refs/remotes/*/{BRANCH}"
-        )
-        return list(dict.fromkeys(row.split()[0] for row in rows.splitlines() if row.split()[1].startswith(within)))
+        def private(records: Sequence[Round]) -> set[str]:
+            may_yet_merge = {record.id for record in records if record.venue == "local" and not record.finished}
+            return may_yet_merge | private_rounds(self._repository, records, pushed)
 
-    def _rows(self, commit: str) -> dict[str, str]:
-        rows = self._repository.git("ls-tree", "-z", commit).split("\0")
-        return {name: about for about, name in (row.split("\t", 1) for row in rows if row)}
+        self._sort(published, private)
+        self._publishing = True
+        try:
+            yield
+        finally:
+            self._publishing = False
 
-    def _tree(self, rows: Mapping[str, str]) -> str:
-        listing = "".join(f"{about}\t{name}\0" for name, about in rows.items())
-        return self._repository.git("mktree", "-z", "--missing", stdin=os.fsencode(listing))
+    def _sort(self, start: str | None, private_among: Callable[[Sequence[Round]], set[str]]) -> None:
+        """Make the branch `start` and what may be added to it. The private ref keeps all the rest."""
+        news, tip = self._news_since(start), self.tip()
+        records = self._read(news)
+        private = private_among(records)
+        shared = [record for record in records if record.id not in private]
+        cut = {record.id: self._folder(record.public()) for record in shared if record.public() != record}
+        # In this order a kill loses no record.
+        self._private.write(news if tip != start else {}, [tip] if tip and tip != start else [], "Set rounds aside")
+        if shared or tip != start:
+            candidates = filter(self._repository.find, (record.candidate for record in shared if record.candidate))
+            added = {record.id: news[record.id] for record in shared} | cut
+            self._shared.move(tip, self._shared.commit(start, added, candidates, "Add rounds from this clone"))
+        moved = self._private.folders().keys() - private - cut.keys()
+        self._private.write(dict.fromkeys(moved), [], f"Leave rounds to {BRANCH}")
+
+    def _news_since(self, commit: str | None) -> Folders:
+        known, ours = folders_at(self._repository, commit), filter(None, (self._private.tip(), self.tip()))
+        return {id_: tree for id_, tree in self._union(list(ours)).items() if known.get(id_) != tree}
+
+    def _on_users_commits(self, records: Sequence[Round], *also_pushed: str) -> set[str]:
+        """Private for a push by hand. The bot's own merges and reverts go out with it, as the user means them to."""
+
+        def pushed() -> list[str]:
+            branches = self._refs(f"refs/remotes/{self._remotes}/**")
+            return [*also_pushed, *(tip for name, tip in branches.items() if name.split("/")[3] != "ecdysis")]
+
+        def recorded(commits: list[str]) -> set[str]:
+            # An amended commit still has the bot as its author.
+            others = self.containing(*(f'"{key}": "{commit}"' for commit in commits for key in ("merged", "reverted")))
+            return {commit for r in (*records, *others) for commit in commits if commit in (r.merged, r.reverted)}
+
+        return private_rounds(self._repository, records, pushed, recorded)
+
+    @cached_property
+    def _remotes(self) -> str:
+        """A pattern for those that the history would be pushed to. Empty if there is none."""
+        names = self._repository.git("remote").split()
+        return "origin" if "origin" in names else "*" * bool(names)
+
+    def _folder(self, record: Round) -> str:
+        # Going through `json` escapes lone surrogates, which a model or a file name can bring.
+        pages = {
+            "round.json": json.dumps(record.model_dump(), indent=1, default=lambda at: at.isoformat()) + "\n",
+            "review.md": self._render(record),
+        }
+        blobs = {name: self._repository.write_blob(text.encode(errors="replace")) for name, text in pages.items()}
+        return make_tree(self._repository, {name: f"100644 blob {blob}" for name, blob in blobs.items()})
+
+    def _tips(self) -> list[str]:
+        """The private ref comes first, since of two equally late records it has the fuller one."""
+        others = () if self._publishing else (PRIVATE, f"refs/remotes/*/{BRANCH}")
+        return list(dict.fromkeys(self._refs(self._shared.name, *others).values()))
+
+    def _refs(self, *patterns: str) -> dict[str, str]:
+        rows = self._repository.git("for-each-ref", "--format=%(refname) %(objectname)", *patterns).splitlines()
+        return dict(row.split() for row in rows)
 
     def _union(self, commits: Sequence[str]) -> Folders:
         union: Folders = {}
         for commit in commits:
-            for id_, about in self._rows(commit).items():
-                _, kind, tree = about.split()
-                if kind == "tree" and union.setdefault(id_, tree) != tree:
+            for id_, tree in folders_at(self._repository, commit).items():
+                if union.setdefault(id_, tree) != tree:
                     union[id_] = max(union[id_], tree, key=partial(self._progress, id_))
         return union
 

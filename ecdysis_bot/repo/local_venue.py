@@ -33,8 +33,9 @@ def local_lock(repository: Repository) -> Iterator[None]:
         raise Busy("Another round is already running in this repository. This run did nothing.") from None
     try:
         # Only the lock's holder writes these refs, so any lock file on them was left by a killed run.
-        for stale in (repository.common_dir / "refs/heads/ecdysis").rglob("*.lock"):
-            stale.unlink()
+        for folder in ("refs/heads/ecdysis", "refs/ecdysis"):
+            for stale in (repository.common_dir / folder).rglob("*.lock"):
+                stale.unlink()
         sweep(repository.state_dir)
         yield
     finally:
@@ -57,7 +58,7 @@ class LocalVenue:
     @contextmanager
     def exclusive(self, *, across_machines: bool = True) -> Iterator[None]:
         with local_lock(self._repository):
-            self._history.absorb_remotes()
+            self._history.bring_up_to_date()
             yield
 
     def head(self) -> str:

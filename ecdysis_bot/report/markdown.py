@@ -83,7 +83,7 @@ def _speech(turn: Turn) -> str:
 def _opening(record: Round) -> list[str]:
     return [
         f"## {headline(record)}",
-        inert(wording.public_reason(record), 1500),
+        inert(record.public().reason, 1500),
         f"> [!WARNING]\n> {inert(record.drift, 500)}" if record.drift else "",
         *(_results(record.verdict) if record.verdict else ()),
     ]

@@ -70,11 +70,6 @@ def changes(spec: Spec) -> list[tuple[str, str]]:
     return edits + [("Skill", f"{skill.title.rstrip('.')}. {skill.tip}") for skill in spec.skills]
 
 
-def public_reason(record: Round) -> str:
-    """An error's later lines are the end of a program's output. That may hold raw traces, which are not published."""
-    return record.reason.strip().partition("\n")[0] if record.status == "error" else record.reason
-
-
 def spec_outline(spec: Spec) -> dict[str, list[Item]]:
     """Everything in a spec, under headings."""
     outline = {
