@@ -12,8 +12,12 @@ LANDING_ATTEMPTS = 5
 
 
 def catch_up(parts: Parts, record: Round) -> Round:
-    """Take in what people did, and follow the base."""
-    return follow_base(parts, parts.venue.hear(record))
+    """Take in what people did, and follow the base and the linked files."""
+    record = follow_base(parts, parts.venue.hear(record))
+    if record.finished or not (record.verdict and record.baseline) or parts.links.are_those_of(record.baseline.inputs):
+        return record
+    log.info("The linked files are not those that the candidate was scored with. It is judged again.")
+    return record.replace(verdict=None)
 
 
 def follow_base(parts: Parts, record: Round) -> Round:

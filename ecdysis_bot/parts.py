@@ -8,6 +8,7 @@ from ecdysis_bot.config import Config
 from ecdysis_bot.editor.protocol import Editor
 from ecdysis_bot.llm.model import Model
 from ecdysis_bot.repo.history import History
+from ecdysis_bot.repo.linked_files import LinkedFiles
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.secrets import Secrets
 from ecdysis_bot.trials.bench import Bench
@@ -21,6 +22,7 @@ class Parts:
     history: History
     venue: Venue
     collector: Collector
+    links: LinkedFiles
     bench: Bench
     model: Model
     editor: Editor

@@ -85,7 +85,10 @@ def try_changes(parts: Parts, changes: Changes, spec: Spec) -> Round:
 
 def _played(parts: Parts, record: Round, place: str = "") -> Round:
     log.info("Round %s%s on %s", record.id, place, record.base_branch)
-    return play(parts, record)
+    record = play(parts, record)
+    while parts.links.renew() and not record.finished:
+        record = play(parts, record)
+    return record
 
 
 def _last(parts: Parts, record: Round) -> Round:

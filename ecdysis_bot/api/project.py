@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ecdysis_bot.api.wiring import Wiring
 from ecdysis_bot.config import CONFIG_NAME, TasksConfig
 from ecdysis_bot.editor.editable import Editable
-from ecdysis_bot.errors import UsageError
+from ecdysis_bot.errors import Paused, UsageError
 from ecdysis_bot.fdcr.spec import Spec
 from ecdysis_bot.files import Changes
 from ecdysis_bot.gate.verdict import Verdict
@@ -64,7 +64,12 @@ class Project(Wiring):
                 ", ".join(others[:5]),
             )
         config = self.config.replace(tasks=TasksConfig()) if tasks == "all" else self.config
-        return self._bench(config, None).compare(self.base_commit, commit, ids, trials)
+        while True:
+            try:
+                return self._bench(config, None).compare(self.base_commit, commit, ids, trials)
+            except Paused:
+                if not self.links.renew():
+                    raise
 
     def run(self, tasks: Tasks = "all", fail_fast: bool = False) -> Iterator[Trajectory]:
         """The harness at the project's base, once on each task, with no adaptation."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ecdysis_bot.github.connection import Connection
     from ecdysis_bot.parts import Parts
     from ecdysis_bot.process.shell import Shell
+    from ecdysis_bot.repo.linked_files import LinkedFiles
     from ecdysis_bot.trials.bench import Bench
     from ecdysis_bot.trials.scorer import Scorer
     from ecdysis_bot.venue import Venue
@@ -69,7 +70,7 @@ class Wiring:
     @cached_property
     def config(self) -> Config:
         config = self.repository.config(self._config_commit())
-        self.secrets.update(Secrets.gather(config, self._folder))
+        self.secrets.update(Secrets.gather(config, self._folder, self.repository.root))
         return config
 
     @cached_property
@@ -103,16 +104,31 @@ class Wiring:
         return Shell(self.repository.root, self.repository.common_dir, self.secrets, self.config.collector.confine)
 
     @cached_property
+    def links(self) -> "LinkedFiles":
+        from ecdysis_bot.repo.linked_files import LinkedFiles
+
+        config, in_jobs = self.config, self._on_actions and not self._own_collector
+        config = config.replace(collector=config.collector.replace(link=())) if in_jobs else config
+        links = LinkedFiles(
+            self.repository, config, self.secrets, lambda: not self._own_collector and self.shell.confined
+        )
+        return self._resources.enter_context(closing(links))
+
+    @cached_property
     def collector(self) -> "Collector":
         from ecdysis_bot.collector.function import FunctionCollector
         from ecdysis_bot.collector.local import LocalCollector
 
         repository, config, enter = self.repository, self.config, self._resources.enter_context
         if self._own_collector:
-            return enter(FunctionCollector(repository, config, self._own_collector, self.secrets, self.budget))
+            return enter(
+                FunctionCollector(repository, config, self._own_collector, self.secrets, self.budget, self.links)
+            )
         if self._dispatched:
             return self._dispatched[0]
-        return enter(LocalCollector(repository, config, self.shell, self.secrets, self.budget, self.model_variables))
+        return enter(
+            LocalCollector(repository, config, self.shell, self.secrets, self.budget, self.model_variables, self.links)
+        )
 
     @cached_property
     def editor(self) -> "Editor":
@@ -147,6 +163,7 @@ class Wiring:
             repository=self.repository,
             history=self.history,
             collector=self.collector,
+            links=self.links,
             bench=self.bench,
             model=self.model,
             editor=self.editor,
@@ -170,24 +187,29 @@ class Wiring:
         return self.base_commit
 
     def _bench(self, config: Config, folder: Path | None) -> "Bench":
+        from ecdysis_bot.collector.same_links import SameLinks
         from ecdysis_bot.trials.bench import Bench
 
         # A collector function is part of what is measured, though no commit holds it.
         own = f" {getattr(self._own_collector, '__qualname__', 'function')}" if self._own_collector else ""
 
         def fingerprint(commit: str) -> str:
-            return self.repository.fingerprint(commit, config) + own
+            return self.repository.fingerprint(commit, config) + own + self.links.version
 
-        return Bench(config, self.collector, self.budget, fingerprint, folder, self._scorer)
+        return Bench(config, SameLinks(self.collector, self.links), self.budget, fingerprint, folder, self._scorer)
 
     @property
     def _folder(self) -> Path:
         return self.repository.root / self.repository.folder
 
+    @property
+    def _on_actions(self) -> bool:
+        return self._github and os.environ.get("GITHUB_ACTIONS") == "true"
+
     @cached_property
     def _dispatched(self) -> "tuple[Collector, Editor | None] | None":
         """On Actions this job can write, so the harness and an outside editor run in other jobs."""
-        if not (self._github and os.environ.get("GITHUB_ACTIONS") == "true"):
+        if not self._on_actions:
             return None
 
         from ecdysis_bot.github.actions.runner import actions_runner

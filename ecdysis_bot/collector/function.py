@@ -12,6 +12,7 @@ from ecdysis_bot.collector.meter import describe
 from ecdysis_bot.collector.protocol import Call, Collected
 from ecdysis_bot.config import Config
 from ecdysis_bot.progress import step
+from ecdysis_bot.repo.linked_files import LinkedFiles
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.results.outage import unscored_if_outage
 from ecdysis_bot.results.records import from_record
@@ -24,9 +25,15 @@ EvalFunction = Callable[[Path, tuple[str, ...] | None, int], Iterable[Trajectory
 
 class FunctionCollector(InCheckouts):
     def __init__(
-        self, repository: Repository, config: Config, function: EvalFunction, secrets: Secrets, budget: Budget
+        self,
+        repository: Repository,
+        config: Config,
+        function: EvalFunction,
+        secrets: Secrets,
+        budget: Budget,
+        links: LinkedFiles | None = None,
     ) -> None:
-        super().__init__(repository, config, secrets, budget)
+        super().__init__(repository, config, secrets, budget, links)
         self._function = function
 
     def collect(self, calls: Sequence[Call]) -> Iterator[Collected]:

@@ -6,6 +6,7 @@ from ecdysis_bot.budget import Budget
 from ecdysis_bot.collector.meter import Meter
 from ecdysis_bot.config import Config
 from ecdysis_bot.repo.checkouts import Checkouts
+from ecdysis_bot.repo.linked_files import LinkedFiles
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.secrets import Secrets
 
@@ -13,9 +14,12 @@ from ecdysis_bot.secrets import Secrets
 class InCheckouts:
     """Leaving it ends the calls in flight and removes the checkouts."""
 
-    def __init__(self, repository: Repository, config: Config, secrets: Secrets, budget: Budget) -> None:
+    def __init__(
+        self, repository: Repository, config: Config, secrets: Secrets, budget: Budget, links: LinkedFiles | None = None
+    ) -> None:
         self._repository, self._config = repository, config.collector
-        self._checkouts = Checkouts(repository, config)
+        self._links = links or LinkedFiles(repository, config, secrets)
+        self._checkouts = Checkouts(repository, config, self._links)
         self._meter = Meter(budget, secrets)
 
     def __enter__(self) -> Self:
@@ -24,3 +28,4 @@ class InCheckouts:
     def __exit__(self, *_: object) -> None:
         self._meter.close()
         self._checkouts.close()
+        self._links.close()

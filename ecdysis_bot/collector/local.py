@@ -14,13 +14,12 @@ from ecdysis_bot.collector.problems import WHERE_TO_WRITE, how_it_ended, run_pro
 from ecdysis_bot.collector.protocol import Call, Collected
 from ecdysis_bot.config import Config
 from ecdysis_bot.errors import EcdysisError, UsageError
-from ecdysis_bot.process.env_files import without_github_credentials
 from ecdysis_bot.process.protected import work_trees
 from ecdysis_bot.process.redirect import Redirect
 from ecdysis_bot.process.shell import Finished, Shell
 from ecdysis_bot.progress import step
 from ecdysis_bot.repo.checkouts import Checkout
-from ecdysis_bot.repo.links import linked_paths
+from ecdysis_bot.repo.linked_files import LinkedFiles
 from ecdysis_bot.repo.overlay import Overlay
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.results.read import read_results
@@ -44,8 +43,9 @@ class LocalCollector(InCheckouts):
         secrets: Secrets,
         budget: Budget,
         extra_env: Callable[[], Mapping[str, str]] = dict,
+        links: LinkedFiles | None = None,
     ) -> None:
-        super().__init__(repository, config, secrets, budget)
+        super().__init__(repository, config, secrets, budget, links)
         self._shell, self._secrets, self._extra_env = shell, secrets, extra_env
         self._overlay = Overlay(repository, config.harness.editable)
         self._wants_numbers = False
@@ -114,9 +114,7 @@ class LocalCollector(InCheckouts):
 
     @cached_property
     def _env_files_with_credentials(self) -> list[Path]:
-        root, folder = self._repository.root, self._repository.folder
-        paths = {root / folder / ".env", *(root / path for path in linked_paths(root, folder, self._config.link))}
-        return [path for path in paths if without_github_credentials(path) is not None]
+        return self._links.with_github_credentials()
 
     def _read(self, call: Call, output: Path, finished: Finished) -> tuple[list[Trajectory], str]:
         """Whatever can be read, and why the rest cannot."""

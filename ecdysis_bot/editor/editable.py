@@ -7,6 +7,7 @@ from typing import Self
 from ecdysis_bot.config import CONFIG_NAME, Config
 from ecdysis_bot.editor.evaluator import Evaluator
 from ecdysis_bot.files import Files
+from ecdysis_bot.links import Links
 from ecdysis_bot.patterns import Patterns
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.repo.texts import Texts
@@ -22,7 +23,7 @@ class Editable:
     def __init__(self, config: Config, files: Files | None = None, texts: Mapping[str, str] | None = None) -> None:
         """`files` are those that `editable` or `context` match, and `texts` has every file in the repository."""
         files = files or {}
-        self._patterns, self._linked = Patterns(config.harness.editable), Patterns(config.collector.link)
+        self._patterns, self._linked = Patterns(config.harness.editable), Links(config.collector.link)
         matched, context = [path for path in files if path in self._patterns], Patterns(config.harness.context)
         texts = {path: file.text or "" for path, file in files.items()} if texts is None else texts
         self.evaluator = Evaluator(config, texts, matched)

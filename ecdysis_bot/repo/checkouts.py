@@ -10,7 +10,7 @@ from ecdysis_bot.config import Config
 from ecdysis_bot.errors import EcdysisError
 from ecdysis_bot.process.scratch import explain_full_disk, remove, scratch_folder
 from ecdysis_bot.repo.export import export
-from ecdysis_bot.repo.links import link_into, linked_paths
+from ecdysis_bot.repo.linked_files import LinkedFiles
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.repo.snapshot import Snapshot
 
@@ -33,8 +33,8 @@ class Checkout:
 
 
 class Checkouts:
-    def __init__(self, repository: Repository, config: Config) -> None:
-        self._repository, self._config = repository, config
+    def __init__(self, repository: Repository, config: Config, links: LinkedFiles) -> None:
+        self._repository, self._config, self._links = repository, config, links
         self._idle: list[Checkout] = []
         """The longest unused first."""
         self._opened = False
@@ -49,7 +49,7 @@ class Checkouts:
     def use(self, commit: str, setup: Callable[[Checkout], None] | None = None) -> Iterator[Checkout]:
         """A checkout in the state that `setup` left it in, with nothing else in its place."""
         with explain_full_disk():
-            inputs = self._repository.fingerprint(commit, self._config)
+            inputs = self._repository.fingerprint(commit, self._config) + self._links.version
             checkout = self._take(inputs)
             try:
                 if checkout.place.resolve() != checkout.place:
@@ -113,6 +113,5 @@ class Checkouts:
 
     def _fill(self, folder: Path, commit: str) -> None:
         repository = self._repository
-        links = linked_paths(repository.root, repository.folder, self._config.collector.link)
         export(repository.common_dir, repository.root, commit, folder)
-        link_into(folder, repository.root, links)
+        self._links.bring_into(folder)

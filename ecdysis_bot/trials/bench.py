@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -46,7 +46,7 @@ class Bench:
         scorer: Scorer | None = None,
     ) -> None:
         self._config, self._collector, self._scorer = config, collector, scorer
-        self.fingerprint = cache(fingerprint)
+        self.fingerprint = fingerprint
         self._ledger = Ledger(folder)
         self._runner = Runner(collector, budget, self._ledger, config.collector.pass_mark(()).sign)
         self._strict = config.gate.rule == "strict"

@@ -8,15 +8,16 @@ from ecdysis_bot.config import CONFIG_NAME, Config, parse_config
 from ecdysis_bot.editor import roles
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.errors import UsageError
+from ecdysis_bot.links import Links, contents
 from ecdysis_bot.llm.prices import has_price
 from ecdysis_bot.onboarding.doctor.finding import Finding, failed, passed, warning
 from ecdysis_bot.onboarding.editors import presets
 from ecdysis_bot.onboarding.init.survey import Survey
 from ecdysis_bot.patterns import Patterns
 from ecdysis_bot.process.confinement import unconfined_reason
-from ecdysis_bot.repo.links import linked_paths
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.report.wording import count, some
+from ecdysis_bot.secrets import is_env_file
 
 
 def committed(repository: Repository, base: str, config: Config) -> Iterator[Finding]:
@@ -72,8 +73,8 @@ def editable(may_edit: Editable, config: Config) -> Iterator[Finding]:
 
 
 def secrets(repository: Repository, config: Config) -> Iterator[Finding]:
-    links = linked_paths(repository.root, repository.folder, config.collector.link)
-    files, survey = (repository.root / path for path in links if ".env" in path.name), Survey(repository)
+    links = Links(config.collector.link).paths(repository.root, repository.root / repository.folder)
+    files, survey = filter(is_env_file, contents(*links)), Survey(repository)
     linked = {name for file in files for name in survey.variables(str(file))}
     wanted = [*(name for name in config.collector.secrets if name not in linked), *config.editor.secrets]
     if unset := [name for name in dict.fromkeys(wanted) if not os.environ.get(name)]:

@@ -1,18 +1,22 @@
-"""Which values are secret, and how to keep them out of text."""
+"""Keeping known secrets out of text."""
 
 import base64
 import html
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
-from urllib.parse import quote, quote_plus, unquote
+from urllib.parse import quote, quote_plus
 
 from pydantic import BaseModel
 
 from ecdysis_bot.errors import UsageError
+from ecdysis_bot.links import Links, contents
+from ecdysis_bot.secrets.in_files import secrets_in
+from ecdysis_bot.secrets.signs import credentials_in_urls, secret_values
 
 if TYPE_CHECKING:
     from ecdysis_bot.config import Config
@@ -23,30 +27,12 @@ SHORTEST = 6
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_SECRET_NAME = re.compile(
-    r"(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(API|ACCESS|PRIVATE)_?KEYS?|(^|_)(PASS|PAT)|_PWD)(_|\d*$)"
-)
-_MAYBE_SECRET_NAME = re.compile(r"(^|_)(KEYS?|AUTH|AUTHORIZATION|BEARER|JWT|COOKIE|DSN|WEBHOOK|SALT)(_|\d*$)")
-_SETTING_NAME = re.compile(
-    r"(^|_)(MODELS?(_|$)|(LLM|DEPLOYMENT|ENGINE|PROVIDER|BACKEND|NAME|DIR|PATH|FILE|REGION|HOST|LEVEL|ENV|MODE|TYPE"
-    r"|FORMAT|VERSION|PROJECT|DATASET|LANG|TZ|TIMEZONE)$)(?!.*(KEY|TOKEN|SECRET|PASSWORD)$)|^GIT_CONFIG_KEY_"
-)
 _PLACEHOLDER = re.compile(
     r"(sk-)?(x+|\*+|dummy|ollama|lm-?studio|unused|ignored|anything|placeholder|changeme|example|default|secret"
     r"|password|postgres|enabled|disabled|required|optional|no[-_]?(key|ne)([-_]required)?|not[-_](needed|used|set))"
     r"|[\d.]{,7}",
     re.IGNORECASE,
 )
-_ORDINARY = re.compile(
-    r".{,7}|[A-Z]?[a-z_ -]{,11}|[A-Z_]{,11}|[\d.:-]{,11}"  # a word, a number, a date
-    r"|[a-z][\w+]*://[\w.:-]+(/[\w.-]{,15})*"  # an address with no login, query or long opaque part
-    r"|(?i:([\w-]+[/:])?(gpt|claude|gemini|llama|qwen|mistral|deepseek)[\w.:-]{,28})"
-)
-_PATH = re.compile(r"(?=.*/.*[/.]|[~.])[~.]*(/[a-z_. -][a-z\d_. -]*)+/?|([a-z_-]+/)+[\w-]+\.[a-z]{2,7}")
-_OPAQUE = re.compile(r"^sk-|(?=[A-Za-z]*\d)[A-Za-z\d]{20}")
-_URL_LOGIN = re.compile(r"://([^\s/:@]*)(?::([^\s/]*))?@")
-_URL_PARAMETER = re.compile(r"[?&;][\w-]*(?:key|token|secret|password|sig)=([^\s&;#]+)", re.IGNORECASE)
-_ENV_FILE = re.compile(r"\.env(rc|\..*)?|.*\.env")
 
 
 class Secrets:
@@ -56,12 +42,12 @@ class Secrets:
             self.add(value)
 
     @classmethod
-    def gather(cls, config: "Config | None", harness_dir: Path) -> Self:
-        """The secrets in the environment and in the harness's `.env` files."""
+    def gather(cls, config: "Config | None", harness_dir: Path, root: Path | None = None) -> Self:
+        """The secrets in the environment, the harness's `.env` and the linked files of the work tree at `root`."""
         declared = {*config.collector.secrets, *config.editor.secrets, config.model.api_key_env} if config else set()
-        values = set(_secret_values(os.environ, declared, in_env_file=False))
-        for variables in _env_files(harness_dir, config.collector.link if config else ()):
-            values.update(_secret_values(variables, declared, in_env_file=True))
+        links = Links(config.collector.link if config else ()).paths(root or harness_dir, harness_dir, strict=False)
+        values = set(secret_values(os.environ.items(), declared, in_secret_file=False))
+        values.update(secrets_in(chain([harness_dir / ".env"], contents(*links)), declared))
         if config:
             values.update(credentials_in_urls(config.model.base_url or ""))
             values.discard(config.model.name)
@@ -95,7 +81,7 @@ class Secrets:
         if clash := next(filter(self.found_in, names), None):
             raise UsageError(
                 f"The {what} `{self.scrub(clash)}` holds the value of a secret variable, from the environment or a "
-                ".env file, so it cannot be recorded. Give that secret a value that is not an ordinary word."
+                ".env or linked file, so it cannot be recorded. Give that secret a value that is not an ordinary word."
             )
 
     def scrub_model(self, model: Model) -> Model:
@@ -115,59 +101,6 @@ class Secrets:
                 }
                 return value.model_copy(update=changed) if changed else value
         return value
-
-
-def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name.upper()))
-
-
-def is_env_file(path: Path) -> bool:
-    return bool(_ENV_FILE.fullmatch(path.name)) and path.is_file()
-
-
-def credentials_in_urls(text: str) -> Iterator[str]:
-    for user, password in _URL_LOGIN.findall(text):
-        # A token can stand in the user's place.
-        for value in (password, "" if len(user) < 20 else user):
-            if value and value != "x-oauth-basic":
-                yield from (value, unquote(value))
-    yield from _URL_PARAMETER.findall(text)
-
-
-def _secret_values(variables: Mapping[str, str | None], declared: set[str], *, in_env_file: bool) -> Iterator[str]:
-    for name, value in variables.items():
-        if value:
-            yield from credentials_in_urls(value)
-            is_file = value.startswith("/") and os.access(value.replace("\0", ""), os.F_OK)
-            if not is_file and (name in declared or _looks_secret(name.upper(), value, in_env_file)):
-                yield value
-
-
-def _looks_secret(name: str, value: str, in_env_file: bool) -> bool:
-    """The less the name says so, the more the value has to."""
-    if is_secret_name(name) and not _SETTING_NAME.search(name):
-        return not _PATH.fullmatch(value)
-    if not (in_env_file or is_secret_name(name) or _MAYBE_SECRET_NAME.search(name)):
-        return False
-    if _SETTING_NAME.search(name):
-        return bool(_OPAQUE.search(value))
-    return not (_ORDINARY.fullmatch(value) or _PATH.fullmatch(value))
-
-
-def _env_files(harness_dir: Path, linked: Iterable[str]) -> Iterator[Mapping[str, str | None]]:
-    paths = {harness_dir / ".env"}
-    for name in linked:
-        paths.update([harness_dir / name, *(harness_dir / name).glob("*env*")])
-    for path in paths:
-        if is_env_file(path):
-            from dotenv.parser import parse_stream
-
-            try:
-                with path.open(encoding="utf-8-sig", errors="replace") as stream:
-                    # One at a time: a name that is set twice has two values to keep secret.
-                    yield from ({line.key: line.value} for line in parse_stream(stream) if line.key)
-            except OSError as error:
-                raise UsageError(f"Cannot read {path}: {error.strerror}. Make it readable, or move it.") from None
 
 
 def _encodings(value: str) -> set[str]:

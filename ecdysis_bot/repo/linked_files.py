@@ -1,0 +1,127 @@
+"""The linked files as one invocation sees them: small ones are copied once, and large ones are watched."""
+
+import hashlib
+import hmac
+import os
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from secrets import token_bytes, token_hex
+
+from ecdysis_bot.config import Config
+from ecdysis_bot.errors import Paused
+from ecdysis_bot.links import Links, contents
+from ecdysis_bot.phrases import some
+from ecdysis_bot.process.env_files import without_github_credentials
+from ecdysis_bot.process.scratch import explain_full_disk, scratch_folder
+from ecdysis_bot.progress import log
+from ecdysis_bot.repo.link_watch import LinkWatch
+from ecdysis_bot.repo.linking import copy_aside, link_into
+from ecdysis_bot.repo.repository import Repository
+from ecdysis_bot.secrets import Secrets
+
+MOST_RENEWALS = 3
+_MARK = "+"
+
+
+@dataclass(frozen=True)
+class _Taken:
+    paths: list[Path]
+    copies: Path
+    watch: LinkWatch
+    version: str
+
+
+class LinkedFiles:
+    def __init__(
+        self, repository: Repository, config: Config, secrets: Secrets, confined: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._repository, self._config, self._secrets, self._confined = repository, config, secrets, confined
+        self._folder = repository.root / repository.folder
+        self._taken: _Taken | None = None
+        self._changed: list[Path] = []
+        self._suspects: set[Path] = set()
+        self._renewals = 0
+        self._lock, self._cleanup = threading.Lock(), ExitStack()
+
+    def close(self) -> None:
+        self._cleanup.close()
+        self._taken, self._changed = None, []
+
+    @property
+    def version(self) -> str:
+        """What a fingerprint ends with. Empty without links."""
+        return self._current().version if self._config.collector.link else ""
+
+    def are_those_of(self, fingerprint: str) -> bool:
+        return "".join(fingerprint.partition(_MARK)[1:]) == self.version
+
+    def bring_into(self, checkout: Path) -> None:
+        if self._config.collector.link:
+            taken = self._current()
+            link_into(checkout, self._repository.root, taken.copies, taken.paths)
+
+    def with_github_credentials(self) -> list[Path]:
+        """The originals that a command must not see."""
+        files = {self._folder / ".env", *contents(*self._paths())}
+        return [path for path in files if without_github_credentials(path) is not None]
+
+    def require_unchanged(self, *, after_call: bool) -> None:
+        if self._config.collector.link:
+            self._changed += self._current().watch.look(self._suspects if after_call else None)
+        if self._changed:
+            names = some([os.path.relpath(path, self._folder) for path in self._changed])
+            raise Paused(
+                f"The linked {names} kept changing while the eval ran, so both sides have to be measured again. "
+                "Leave it alone during a round, or take it out of `link`."
+            )
+
+    def renew(self) -> bool:
+        """Take the links as they are now, if they have changed. False once that has happened too often."""
+        if not self._changed or self._renewals == MOST_RENEWALS:
+            return False
+        log.info("A linked file changed, so both sides are measured again.")
+        self._renewals += 1
+        self.close()
+        return True
+
+    def _paths(self) -> list[Path]:
+        return Links(self._config.collector.link).paths(self._repository.root, self._folder)
+
+    def _current(self) -> _Taken:
+        with self._lock, explain_full_disk():
+            self._taken = self._taken or self._take()
+            return self._taken
+
+    def _take(self) -> _Taken:
+        root, state_dir, paths = self._repository.root, self._repository.state_dir, self._paths()
+        copies = self._cleanup.enter_context(scratch_folder(state_dir)) / "links"
+        large = [each for path in paths for each in copy_aside(path, copies / path.relative_to(root))]
+        watch = LinkWatch(large, state_dir / "links.json", self._eval_may_write)
+        watch.look()
+        # They may have been edited since the config was read.
+        self._secrets.update(Secrets.gather(self._config, copies / self._repository.folder, copies))
+        # The version is published. Without this clone's key, no guess at a file's content can be tested against it.
+        digest = hmac.new(_key(state_dir / "links.key"), ascii(watch.versions()).encode(), "sha256")
+        for path in sorted(copies.rglob("*")):
+            if path.is_file() and not path.is_symlink() and "__pycache__" not in path.parts:
+                content = hashlib.sha256(path.read_bytes()).digest()
+                digest.update(os.fsencode(path.relative_to(copies)) + b"\0" + content)
+        return _Taken(paths, copies, watch, _MARK + digest.hexdigest()[:16])
+
+    def _eval_may_write(self, link: Path) -> bool:
+        """Confinement makes the work tree read-only, but not what a symlink leads to."""
+        root = self._repository.root
+        return not self._confined() or any(
+            not Path(os.path.realpath(path)).is_relative_to(root) for path in contents(link)
+        )
+
+
+def _key(file: Path) -> bytes:
+    if not file.exists():
+        draft = file.with_suffix(f".{token_hex(4)}")
+        draft.write_bytes(token_bytes(32))
+        draft.replace(file)
+    return file.read_bytes()
