@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -17,7 +17,9 @@ from ecdysis_bot.process.environment import is_github_credential
 WORKFLOWS = ("train", "comment", "rollback", "job")
 
 
-def workflow_files(config: Config, folder: str, source: str | None, enterprise_server: bool = False) -> dict[str, str]:
+def workflow_files(
+    config: Config, folder: str, source: str | None, enterprise_server: bool = False, servers: Mapping[str, str] = {}
+) -> dict[str, str]:
     """Each workflow's path in the repository with its text. With no `source` they read a repository variable."""
     if "${{" in folder:
         raise UsageError(f"Actions would read the folder name `{folder}` as an expression. Rename the folder.")
@@ -37,6 +39,7 @@ def workflow_files(config: Config, folder: str, source: str | None, enterprise_s
         suffix=_suffix(folder),
         hour=(3 + zlib.crc32(folder.encode())) % 24,  # harnesses take turns, so they start at different times
         source=source,
+        servers=servers,
         pinned=PINNED,
         enterprise_server=enterprise_server,
         package="ecdysis-bot[embedded]" if config.model.name == EMBEDDED else "ecdysis-bot",

@@ -11,7 +11,8 @@ from ecdysis_bot.config import CONFIG_NAME, EMBEDDED, Config, EditorConfig, Mode
 from ecdysis_bot.errors import UsageError
 from ecdysis_bot.frozen import Frozen
 from ecdysis_bot.github.address import find_address
-from ecdysis_bot.github.workflows.generate import next_steps, workflow_files
+from ecdysis_bot.github.workflows.generate import next_steps, workflow_files, workflow_name
+from ecdysis_bot.github.workflows.servers import server_addresses
 from ecdysis_bot.github.workflows.source import find_source
 from ecdysis_bot.llm.servers import default_model
 from ecdysis_bot.onboarding.editors import presets
@@ -60,7 +61,9 @@ def initialize(repository: Repository, choices: Choices) -> Initialized:
         texts[config_path] = config_text(config)
 
     source = find_source(choices.source) if choices.github else None
-    workflows = _workflows(repository, config, source) if choices.github else {}
+    servers = _servers(repository, config) if choices.github else {}
+    notes += [f"The workflows set {name} to {url}, which the runner must reach." for name, url in servers.items()]
+    workflows = _workflows(repository, config, source, servers) if choices.github else {}
     texts |= workflows
     written = [path for path, text in texts.items() if write_unless_theirs(path, text)]
     if any(path.is_file() and path.read_text("utf-8", errors="replace") != text for path, text in workflows.items()):
@@ -104,11 +107,19 @@ def _not_applied(config: Config, choices: Choices) -> list[str]:
     return notes
 
 
-def _workflows(repository: Repository, config: Config, source: str | None) -> dict[Path, str]:
+def _servers(repository: Repository, config: Config) -> dict[str, str]:
+    train = repository.root / ".github/workflows" / workflow_name("train", repository.folder)
+    present = train.read_text("utf-8", errors="replace") if train.is_file() else ""
+    return server_addresses(config, repository.root, repository.root / repository.folder, present)
+
+
+def _workflows(
+    repository: Repository, config: Config, source: str | None, servers: Mapping[str, str]
+) -> dict[Path, str]:
     enterprise_server = False
     with suppress(UsageError):  # There may be no remote yet.
         enterprise_server = find_address(*origin_urls(repository)).api_url.endswith("/api/v3")
-    files = workflow_files(config, repository.folder, source, enterprise_server)
+    files = workflow_files(config, repository.folder, source, enterprise_server, servers)
     return {repository.root / path: sealed(text) for path, text in files.items()}
 
 
