@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from ecdysis_bot.errors import UsageError
@@ -23,6 +24,8 @@ _HINTS = ("key", "token", "secret", "passw", "credential", "authoriz")
 _IDENTIFIER = re.compile(
     r"(^|_)([GU]?U?IDS?|SHA\d*|MD5|HASH|DIGEST|CHECKSUM|COMMIT|REV|REVISION|ETAG|ANSWER|EXPECTED)(_|$)"
 )
+_NAME = re.compile(r"[A-Z]+(_[A-Z]+)+|[a-z]+(_[a-z]+)+")
+"""Of a variable or a field, as in `api_key_env = OPENAI_API_KEY`."""
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.{,20000}?-----END [A-Z ]*-----", re.DOTALL)
 _ISSUED_KEY = re.compile(r"(sk-|sk_live_|gh[pousr]_|github_pat_|glpat-|xox[abpr]-|hf_|gsk_|AKIA|AIza)[\w-]{16,}")
 
@@ -61,10 +64,14 @@ def _secrets_of(setting: Setting, values: int) -> Iterator[str]:
         yield from [value] * (named_secret and is_random)
         return
     yield from signs.credentials_in_urls(value)
+    if _NAME.fullmatch(value) and not signs.is_password_name(name):
+        return
     is_key = " " not in value and not signs.is_ordinary(value)
     if setting.is_data:
         could_be_id = re.fullmatch(r"[\da-f-]+", value)
-        is_secret = (named_secret and is_key) or (signs.may_name_a_secret(name) and is_random and not could_be_id)
+        is_word = re.fullmatch(r"\W*[^\W\d_]+\W*", value)
+        is_secret = is_random and not could_be_id and signs.may_name_a_secret(name)
+        is_secret = is_secret or (named_secret and is_key and not is_word)
     elif named_secret:
         is_secret = is_key or (signs.is_password_name(name) and not signs.is_path(value))
     elif _IDENTIFIER.search(name):
@@ -98,5 +105,6 @@ def _texts(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
 def _around_hints(text: str) -> str:
     """Not by lines, since a whole JSON document can be one line."""
     lowered = text.encode("ascii", errors="replace").lower()
-    starts = (found.start() for hint in _HINTS for found in re.finditer(hint.encode() + rb"\w*\W? ?[:=]", lowered))
+    hits = (re.finditer(hint.encode() + rb"\w*\W? ?[:=]", lowered) for hint in _HINTS)
+    starts = (found.start() for of_one in hits for found in islice(of_one, 5 * LONG_COLUMN))
     return "\n".join(text[max(at - 40, 0) : at + 400] for at in starts)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.-])([A-Za-z_][\w.-]{,60})["'\]]*[ \t]*(?::=|=>|[:=>])[ \t]*"""
-    r"""(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|((?:Bearer |Basic )?[^\s"'<{\[][^\s<]*))"""
+    r"""(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|((?:Bearer |Basic )?[^\s"'<{\[\\][^\s"<\\,]*))"""
 )
 _SPACED = re.compile(r"(?<!\S)(password|[\w.-]*(?:token|secret|key))[ \t]+(\S+)[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _PROSE = (".txt", ".md", ".rst", ".html", ".log")
@@ -40,7 +40,7 @@ def settings_in(path: Path, text: str) -> Iterator[Setting]:
 def assignments(text: str, *, is_data: bool) -> Iterator[Setting]:
     """As INI files, scripts, XML, `.npmrc` and `.netrc` write them."""
     for name, *values in (*_ASSIGNMENT.findall(text), *_SPACED.findall(text)):
-        yield Setting(snake_case(name), "".join(values).rstrip(",;"), is_data=is_data)
+        yield Setting(snake_case(name), "".join(values).rstrip(";"), is_data=is_data)
 
 
 def variables_in(text: str) -> Iterator[tuple[str, str]]:
