@@ -7,6 +7,8 @@ from pydantic import ConfigDict
 from ecdysis_bot.frozen import Frozen
 
 REGULAR, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
+"""How the file starts that git holds in place of one in Git LFS."""
 
 
 class File(Frozen):

@@ -113,5 +113,5 @@ class Checkouts:
 
     def _fill(self, folder: Path, commit: str) -> None:
         repository = self._repository
-        export(repository.common_dir, repository.root, commit, folder)
+        export(repository.common_dir, repository.root, commit, folder, repository.lfs.login())
         self._links.bring_into(folder)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,14 +17,17 @@ _SETTINGS = (
     *("core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.fsmonitor=false"),
     *("core.bare=false", "core.autocrlf=false", "core.eol=lf", "core.symlinks=true", "submodule.recurse=false"),
 )
+# Also where `git lfs install` was never run, or was run with --skip-smudge.
+_LFS = ("filter.lfs.process=git-lfs filter-process", "filter.lfs.required=true")
 
 
-def export(git_dir: Path, original: Path, commit: str, folder: Path) -> None:
-    """`original` is the work tree of `git_dir`, where its submodules are looked for."""
+def export(git_dir: Path, original: Path, commit: str, folder: Path, login: Mapping[str, str] = {}) -> None:
+    """`original` is the work tree of `git_dir`, where its submodules are looked for. `login` is git's environment."""
     _create_repository(git_dir, commit, folder)
     # Run as the user's repository, which knows the filters (Git LFS) and where to get what a partial clone lacks.
-    as_user = [*(word for setting in _SETTINGS for word in ("-c", setting)), f"--git-dir={git_dir}", "--work-tree=."]
-    env = {"GIT_INDEX_FILE": f"{folder}/.git/index", "GIT_LFS_SKIP_SMUDGE": "0"}
+    settings = (*_SETTINGS, *(_LFS if shutil.which("git-lfs") else ()))
+    as_user = [*(word for setting in settings for word in ("-c", setting)), f"--git-dir={git_dir}", "--work-tree=."]
+    env = {**login, "GIT_INDEX_FILE": f"{folder}/.git/index", "GIT_LFS_SKIP_SMUDGE": "0"}
     try:
         git_text(folder, *as_user, "read-tree", "--reset", "-u", commit, env=env)
     except GitError as error:

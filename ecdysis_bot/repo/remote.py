@@ -4,10 +4,11 @@ import base64
 import os
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ecdysis_bot.errors import EcdysisError, UsageError
+from ecdysis_bot.repo.lfs import POINTER_BYTES, pointer_in
 from ecdysis_bot.repo.repository import GitError, Repository
 
 PAUSES = (0.5, 2, 5)
@@ -52,6 +53,8 @@ def origin_urls(repository: Repository) -> tuple[str, str]:
 class Remote:
     def __init__(self, repository: Repository, login: Login | None, explain: Callable[[GitError], Exception]) -> None:
         self._repository, self._login, self._explain = repository, login, explain
+        self._on_origin: set[str] = set()
+        repository.lfs.login = self._environment
 
     def tips(self, *patterns: str) -> dict[str, str]:
         """Full ref names, or patterns with `*`."""
@@ -71,12 +74,14 @@ class Remote:
         if wanted:
             flags = ["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"]
             self._read("fetch", *flags, *["--unshallow"] * shallow, "origin", *wanted)
+        self._on_origin.update(tips.values())
 
     def push(self, swaps: Mapping[str, Swap]) -> None:
         """All or nothing. Raises `Moved` if a ref is not at its `old`."""
         flags = ["--quiet", "--atomic", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
         leases = [f"--force-with-lease={ref}:{swap.old or ''}" for ref, swap in swaps.items()]
         specs = [f"{swap.new or ''}:{ref}" for ref, swap in swaps.items()]
+        self._push_lfs_objects([swap.new for ref, swap in swaps.items() if swap.new and ref.startswith("refs/heads/")])
         for pause in (*PAUSES, None):
             try:
                 self._git("push", *flags, *leases, "origin", *specs)
@@ -89,6 +94,18 @@ class Remote:
                 if moved := {ref: tips.get(ref) for ref, swap in swaps.items() if tips.get(ref) not in swap}:
                     raise Moved(moved) from None
                 self._pause_or_raise(error, pause)
+
+    def _push_lfs_objects(self, commits: Sequence[str]) -> None:
+        """Git LFS does this in a pre-push hook, and the bot runs no hooks."""
+        repository = self._repository
+        if not commits or not repository.lfs.objects.is_dir():
+            return
+        flags = ["--objects", "--no-object-names", f"--filter=blob:limit={POINTER_BYTES}"]
+        names = repository.git("rev-list", *flags, *commits, "--not", *self._on_origin).split()
+        pointers = filter(None, map(pointer_in, repository.read_objects(names)))
+        if oids := {pointer.oid for pointer in pointers if repository.lfs.stored(pointer)}:
+            self._read("lfs", "push", "--object-id", "origin", *oids)
+        self._on_origin.update(commits)
 
     def _has(self, commit: str) -> bool:
         """With all that it refers to: a killed fetch can leave a commit without its files."""
@@ -112,6 +129,9 @@ class Remote:
         time.sleep(pause)
 
     def _git(self, *args: str) -> str:
+        return self._repository.git(*args, env=self._environment())
+
+    def _environment(self) -> dict[str, str]:
         settings = [("remote.origin.mirror", "false"), ("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "300")]
         if self._login:
             key = f"http.{self._login.url}.extraHeader"
@@ -123,4 +143,4 @@ class Remote:
         env = {"GIT_CONFIG_COUNT": str(inherited + len(settings))}
         for index, (key, value) in enumerate(settings, inherited):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        return self._repository.git(*args, env=env)
+        return env

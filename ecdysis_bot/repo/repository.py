@@ -12,10 +12,11 @@ from typing import NamedTuple, Self
 
 from ecdysis_bot.config import CONFIG_NAME, Config, parse_config
 from ecdysis_bot.errors import UsageError
-from ecdysis_bot.files import SUBMODULE, Changes, File, Files
+from ecdysis_bot.files import LFS_POINTER, SUBMODULE, Changes, File, Files
 from ecdysis_bot.patterns import Patterns
 from ecdysis_bot.process.scratch import scratch_folder
 from ecdysis_bot.repo.command import GitError, git_bytes, git_text
+from ecdysis_bot.repo.lfs import Lfs, pointer_in
 
 __all__ = ["GitError", "Repository"]
 
@@ -43,6 +44,7 @@ class Repository:
         root, common_dir, prefix = found.split("\n")
         self.root, self.common_dir, self.folder = Path(root), Path(common_dir), prefix.rstrip("/")
         self.state_dir = self.common_dir / "ecdysis"
+        self.lfs = Lfs(self.root, self.common_dir)
         self._fingerprints: dict[tuple[str, ...], str] = {}
 
     @classmethod
@@ -141,24 +143,30 @@ class Repository:
 
     def files(self, commit: str, *patterns: Iterable[str]) -> Files:
         """The files that match any of several pattern lists, by their path from the config's folder."""
-        entries = {
-            self._from_folder(path): entry
-            for lines in patterns
-            for path, entry in self.entries(commit, Patterns(lines, self.folder)).items()
-        }
-        return self._load(entries)
+        found = (self.entries(commit, Patterns(lines, self.folder)) for lines in patterns)
+        return self._load(commit, {path: entry for entries in found for path, entry in entries.items()})
 
     def changes(self, old: str, new: str) -> Changes:
         """Paths outside the config's folder start with `../`."""
         fields = self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new).split("\0")
-        entries = {
-            self._from_folder(path): Entry(*about.split()[1:4:2])
-            for about, path in zip(fields[::2], fields[1::2], strict=False)
-        }
-        return dict.fromkeys(entries) | self._load({path: e for path, e in entries.items() if int(e.mode)})
+        entries = {path: Entry(*about.split()[1:4:2]) for about, path in zip(fields[::2], fields[1::2], strict=False)}
+        present = {path: entry for path, entry in entries.items() if int(entry.mode)}
+        return dict.fromkeys(map(self._from_folder, entries)) | self._load(new, present)
 
     def diff(self, old: str, new: str) -> str:
-        return git_bytes(self.root, "diff-tree", "-p", old, new).decode(errors="replace")
+        patch = git_bytes(self.root, "diff-tree", "-p", old, new)
+        if LFS_POINTER in patch:
+            # The contents go into a store of their own, so that the repository does not grow by them.
+            with scratch_folder(self.state_dir, "objects") as folder:
+                (folder / "info").mkdir()
+                (folder / "info/alternates").write_bytes(os.fsencode(self.common_dir / "objects") + b"\n")
+                env = {"GIT_OBJECT_DIRECTORY": str(folder)}
+                sides = [
+                    self._tree_with(one, self.changes(other, one), env, lfs=False)
+                    for one, other in ((old, new), (new, old))
+                ]
+                patch = git_bytes(self.root, "diff-tree", "-p", *sides, env=env)
+        return patch.decode(errors="replace")
 
     def fingerprint(self, commit: str, config: Config) -> str:
         """The same for two commits exactly when nothing that can affect the score differs."""
@@ -178,19 +186,11 @@ class Repository:
 
     # Writing
 
-    def write_blob(self, content: bytes) -> str:
-        return self.git("hash-object", "-w", "--stdin", stdin=content)
+    def write_blob(self, content: bytes, env: Mapping[str, str] | None = None) -> str:
+        return self.git("hash-object", "-w", "--stdin", stdin=content, env=env)
 
     def commit(self, parent: str, changes: Changes, message: str) -> str:
-        rows = [
-            f"{file.mode} {self._store(file)}\t{self._from_root(path)}\0"
-            if file
-            else f"0 {'0' * len(parent)}\t{self._from_root(path)}\0"
-            for path, file in sorted(changes.items(), key=lambda change: change[1] is not None)
-        ]
-        with self._index_of(parent) as env:
-            self.git("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), env=env)
-            return self.commit_tree(self.git("write-tree", env=env), [parent], message)
+        return self.commit_tree(self._tree_with(parent, changes, {}, lfs=True), [parent], message)
 
     def commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
         flags = [word for parent in parents for word in ("-p", parent)]
@@ -233,17 +233,33 @@ class Repository:
             self.git("read-tree", "--no-sparse-checkout", commit, env=env)
             yield env
 
-    def _load(self, entries: Mapping[str, Entry]) -> dict[str, File]:
+    def _load(self, commit: str, entries: Mapping[str, Entry]) -> dict[str, File]:
+        """Takes paths from the top of the repository, and gives them from the config's folder."""
         blobs = iter(self.read_objects([entry.object for entry in entries.values() if entry.mode != SUBMODULE]))
-        return {
-            path: File(
-                content=entry.object.encode() if entry.mode == SUBMODULE else next(blobs) or b"", mode=entry.mode
-            )
+        contents = {
+            path: entry.object.encode() if entry.mode == SUBMODULE else next(blobs) or b""
             for path, entry in entries.items()
         }
+        if pointers := [path for path, content in contents.items() if pointer_in(content)]:
+            with self._index_of(commit) as index:
+                contents |= self.lfs.contents({path: contents[path] for path in self.lfs.tracked(pointers, index)})
+        return {self._from_folder(path): File(content=contents[path], mode=e.mode) for path, e in entries.items()}
 
-    def _store(self, file: File) -> str:
-        return file.content.decode() if file.mode == SUBMODULE else self.write_blob(file.content)
+    def _tree_with(self, commit: str, changes: Changes, env: Mapping[str, str], *, lfs: bool) -> str:
+        files = {self._from_root(path): file for path, file in changes.items()}
+        with self._index_of(commit) as index:
+            in_lfs = self.lfs.tracked(files, index) if lfs else set()
+
+            def row(path: str, file: File | None) -> str:
+                if not file:
+                    return f"0 {'0' * len(commit)}"
+                content = self.lfs.store(path, file.content) if path in in_lfs and file.is_plain else file.content
+                return f"{file.mode} {content.decode() if file.mode == SUBMODULE else self.write_blob(content, env)}"
+
+            removals_first = sorted(files.items(), key=lambda change: change[1] is not None)
+            rows = "".join(f"{row(path, file)}\t{path}\0" for path, file in removals_first)
+            self.git("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env={**index, **env})
+            return self.git("write-tree", env={**index, **env})
 
     def _from_root(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self.folder, path))

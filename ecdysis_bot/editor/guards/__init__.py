@@ -20,7 +20,7 @@ from ecdysis_bot.editor.guards.task_index import TaskIndex
 from ecdysis_bot.editor.guards.variables import lost_variables
 from ecdysis_bot.editor.roles import named_like_a_judge
 from ecdysis_bot.editor.syntax import syntax_problem
-from ecdysis_bot.files import Changes
+from ecdysis_bot.files import LFS_POINTER, Changes
 from ecdysis_bot.patterns import Patterns
 from ecdysis_bot.phrases import some
 from ecdysis_bot.results.pass_mark import PassMark
@@ -59,6 +59,10 @@ class Guards:
             yield f"It changes {some(outside)}, outside what is editable.{why}"
         if links := [path for path, file in changes.items() if file and not file.is_plain]:
             yield f"It adds a symlink or submodule: {some(links)}."
+        before = self.editable.files
+        edited = [(path, side) for path, file in changes.items() if file for side in (file, before.get(path))]
+        if pointers := sorted({path for path, side in edited if side and side.content.startswith(LFS_POINTER)}):
+            yield f"It changes {some(pointers)}, whose content in Git LFS is too large to edit or could not be fetched."
 
     def _faults(self, delta: Delta) -> Iterator[str]:
         edit, shown = Edit(delta), {run.task_id for run in self.runs}

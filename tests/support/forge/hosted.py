@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from base64 import b64encode
 from secrets import token_hex
 
 from tests.support.forge.proxy import Proxy
@@ -51,9 +52,10 @@ class Forge:
 
     def git(self, *args, cwd=None, person="writer"):
         """In a clone as a person, or without `cwd` in the server's own copy."""
+        login = b64encode(f"{person}:{self.gitea.tokens[person]}".encode()).decode()  # Gitea's LFS takes no other.
         settings = [
             *(f"user.name={person}", f"user.email={person}@example.invalid", "commit.gpgSign=false"),
-            f"http.extraHeader=Authorization: token {self.gitea.tokens[person]}",
+            f"http.extraHeader=Authorization: Basic {login}",
         ]
         place = ["-C", cwd] if cwd else ["--git-dir", self.bare]
         command = ["git", *place, *(word for setting in settings for word in ("-c", setting)), *args]
