@@ -67,8 +67,9 @@ class Evaluator:
     def _looks_like_a_judge(self, path: str) -> bool:
         """By its own name and text, for a file that the eval may use."""
         file, text = posixpath.basename(path), self._texts.get(path, "") if is_program(path) else ""
+        is_named = roles.named_like_a_harness("/".join(path.split("/")[-2:])) or roles.named_like_a_prompt(path)
         if path in self._narrow:
-            if path in self._chosen or roles.named_like_a_harness(file):
+            if path in self._chosen or is_named:
                 return False
             if roles.named_like_an_eval(path):
                 return True
@@ -76,7 +77,7 @@ class Evaluator:
             return signs and not roles.named_like_a_harness(path)
         if roles.named_like_a_judge(path) or roles.holds_judging_code(path, text):
             return True
-        if roles.named_like_a_harness(file) or roles.named_like_a_prompt(path):
+        if is_named:
             return roles.named_like_an_eval(file)
         if self._in_eval_folder(path) or roles.named_like_an_eval(path):
             return True
@@ -89,7 +90,7 @@ class Evaluator:
         if is_program(path):
             return self._agent_is_named and path not in self._agents
         # Where nothing else could be the agent, it is this file.
-        return roles.suffix(path) in _DATA and bool(self._entrances - {path})
+        return roles.suffix(path) in _DATA and (path not in self._editable or bool(self._entrances - {path}))
 
     def _in_eval_folder(self, path: str) -> bool:
         folder = posixpath.dirname(path)
@@ -117,7 +118,9 @@ class Evaluator:
             if "*" not in line and any(line.strip("/") == posixpath.basename(path) for path in self._editable):
                 return False
             covers_eval = any(path in pattern for path in (CONFIG_NAME, *self.programs))
-            return covers_eval or pattern.roots() == ["."]
+            folder = posixpath.basename(pattern.roots()[0])
+            is_evals = not roles.suffix(folder) and (roles.named_like_an_eval(folder) or folder in ("test", "tests"))
+            return covers_eval or is_evals or folder == "."
 
         harness = self._config.harness
         lines = [line for line in harness.editable if not line.startswith("!") and not is_wide(line)]

@@ -77,6 +77,14 @@ def test_a_wrapper_may_run_the_agent_too():
 def test_what_a_test_runner_finds_by_itself():
     texts = {"tests/test_a.py": "import app\n", "tests/data/a.json": "", "conftest.py": "", "app.py": ""}
     assert locked(texts, command="pytest") == texts.keys() - {"app.py"}
+    assert locked(texts, command="pytest", editable=["app.py", "tests/**"]) == texts.keys() - {"app.py"}
+
+
+@pytest.mark.parametrize("editable", [["**"], ["evals/prompts/**", "evals/agent/**"]])
+def test_an_agent_in_a_folder_inside_the_evals(editable):
+    run = "from agent import main\nopen('prompts/a.md')\n"
+    texts = {"evals/run.py": run, "evals/agent/main.py": "", "evals/prompts/a.md": ""}
+    assert locked(texts, editable=editable) == {"evals/run.py"}
 
 
 @pytest.mark.parametrize("path", ["json.py", "ci/json.py", "ci/more.txt", "conftest.py", "sitecustomize.py"])
