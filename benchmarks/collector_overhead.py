@@ -8,11 +8,11 @@ from pathlib import Path
 from secrets import token_urlsafe
 
 from ecdysis_bot.budget import Budget
-from ecdysis_bot.collector.local import LocalCollector
-from ecdysis_bot.collector.protocol import Call
 from ecdysis_bot.config import Config
-from ecdysis_bot.process.shell import Shell
+from ecdysis_bot.evaluation.collectors.local import LocalCollector
+from ecdysis_bot.evaluation.collectors.protocol import Call
 from ecdysis_bot.repo.repository import Repository
+from ecdysis_bot.sandbox.shell import Shell
 from ecdysis_bot.secrets import Secrets
 
 COMMAND = """echo '{"task_id": "t", "reward": 1}' > "$ECDYSIS_OUTPUT/results.jsonl" """

@@ -14,18 +14,18 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ecdysis_bot.common.files import File
 from ecdysis_bot.config import Config
-from ecdysis_bot.editor import roles
+from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.editor.guards import Guards
 from ecdysis_bot.editor.literals import PROGRAMS
-from ecdysis_bot.files import File
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.results.read import read_results
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.secrets import Secrets
 
-SOURCE = PROGRAMS | roles.PROSE | {".yaml", ".yml"}
+SOURCE = PROGRAMS | file_kinds.PROSE | {".yaml", ".yml"}
 MOST_FILES = 10
 EARLIER_ROUNDS = 10
 
@@ -65,7 +65,7 @@ def routing(data: Path, each: int, seed: int = 0) -> list[Trajectory]:
 
 def is_source(path: str) -> bool:
     is_example = path.startswith(("example", "cookbook"))
-    return roles.suffix(path) in SOURCE and roles.may_be_offered(path, "") and not is_example
+    return file_kinds.suffix(path) in SOURCE and file_kinds.may_be_offered(path, "") and not is_example
 
 
 def harness_commits(repository: Repository, most: int) -> list[tuple[str, list[str]]]:
@@ -75,7 +75,7 @@ def harness_commits(repository: Repository, most: int) -> list[tuple[str, list[s
     for commit, *paths in map(str.splitlines, log.split("\0")[1:]):
         source = [path for path in paths if is_source(path)]
         kind = "prompt" if any("prompt" in path.lower() for path in source) else "code"
-        if any(map(roles.named_like_a_harness, source)) and len(source) <= MOST_FILES and kinds[kind] < most // 2:
+        if any(map(file_kinds.named_like_a_harness, source)) and len(source) <= MOST_FILES and kinds[kind] < most // 2:
             kinds[kind] += 1
             chosen.append((commit, source))
     return chosen[::-1]

@@ -4,9 +4,9 @@ import threading
 import time
 from collections.abc import Callable
 
+from ecdysis_bot.common.errors import BudgetSpent
+from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.config import BudgetConfig
-from ecdysis_bot.errors import BudgetSpent
-from ecdysis_bot.frozen import Frozen
 
 
 class Usage(Frozen):

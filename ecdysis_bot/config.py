@@ -18,10 +18,10 @@ from pydantic import (
     model_validator,
 )
 
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.frozen import Frozen
-from ecdysis_bot.patterns import Patterns
-from ecdysis_bot.results.pass_mark import Direction, PassMark
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.frozen import Frozen
+from ecdysis_bot.common.pass_mark import Direction, PassMark
+from ecdysis_bot.common.patterns import Patterns
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails

@@ -10,11 +10,15 @@ import numpy as np
 
 from benchmarks.gate.worlds import Harness, World
 from ecdysis_bot.budget import Budget, Usage
-from ecdysis_bot.collector.protocol import Call, Collected
+from ecdysis_bot.common.errors import BudgetSpent
 from ecdysis_bot.config import BudgetConfig, CollectorConfig, Config, HarnessConfig, ModelConfig
-from ecdysis_bot.errors import BudgetSpent
+from ecdysis_bot.evaluation.collectors.protocol import Call, Collected
+from ecdysis_bot.evaluation.judge import Judge
+from ecdysis_bot.evaluation.runner import Runner
+from ecdysis_bot.evaluation.seen_runs import seen_runs
+from ecdysis_bot.evaluation.store import TrialStore
+from ecdysis_bot.evaluation.suite import measure_base
 from ecdysis_bot.results.trajectory import Trajectory
-from ecdysis_bot.trials.bench import Bench
 
 DEFAULTS = Config(
     harness=HarnessConfig(editable=("agent",)), collector=CollectorConfig(command="eval"), model=ModelConfig(name="any")
@@ -43,21 +47,23 @@ class SimulatedCollector:
 
 
 def ours(world: World, rollouts: int) -> None:
-    """The product's Bench on its default settings, asked what a round asks it."""
+    """The product's gate on its default settings, asked what a round asks it."""
     budget, diary = Budget(BudgetConfig(rollouts=rollouts)), world.diary
     collector = SimulatedCollector(world, budget)
-    bench, ids, base = Bench(DEFAULTS, collector, budget, str, None), list(collector.tasks), 0
+    runner = Runner(DEFAULTS, collector, budget, str, TrialStore(None))
+    judge, ids, base = Judge(runner), list(collector.tasks), 0
     with suppress(BudgetSpent):
         for number in range(1, MOST_PROPOSALS + 1):
             budget.check(world.size)
-            evidence = bench.evidence(f"r{number}", str(base))
+            suite = measure_base(runner, f"r{number}", str(base))
+            evidence = seen_runs(runner, suite)
             failing = [collector.tasks[run.task_id] for run in evidence if (run.reward or 0) < 1]
             if not failing:
                 return
             candidate, named = world.propose(collector.harnesses[base], failing)
             collector.harnesses.append(candidate)
             collector.steps = collector.calls = 0
-            verdict = bench.judge(f"r{number}", str(base), str(number), [ids[task] for task in named], lambda: None)
+            verdict, _ = judge.judge(suite, str(number), [ids[task] for task in named])
             if verdict.reason.startswith("The budget"):
                 return
 

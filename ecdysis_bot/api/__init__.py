@@ -1,1 +1,1 @@
-"""The Python API: the only place that wires parts together."""
+"""The Python API, and the one place that builds the parts."""

@@ -6,9 +6,9 @@ import shutil
 from itertools import count
 from pathlib import Path
 
-from ecdysis_bot.bundled import ADAPTERS
+from ecdysis_bot.common.bundled import ADAPTERS
+from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.config import CONFIG_NAME, EMBEDDED
-from ecdysis_bot.errors import UsageError
 from ecdysis_bot.llm.embedded.process import require_extra
 from ecdysis_bot.llm.servers import default_model
 from ecdysis_bot.repo.repository import Repository

@@ -2,28 +2,27 @@
 
 from functools import cached_property
 
-from ecdysis_bot.api.wiring import Wiring
-from ecdysis_bot.collector.protocol import Call
-from ecdysis_bot.config import Config
+from ecdysis_bot.api.build import Runners, build_runners
+from ecdysis_bot.api.invocation import Invocation
+from ecdysis_bot.common.errors import EcdysisError
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.editor.protocol import EditJob, NoEdit
-from ecdysis_bot.errors import EcdysisError
+from ecdysis_bot.evaluation.collectors.protocol import Call
 from ecdysis_bot.github.actions.clock import job_seconds
-from ecdysis_bot.github.actions.messages import LARGEST_RESULT, Assignment, Order, Result
-from ecdysis_bot.progress import log
+from ecdysis_bot.github.actions.messages import LARGEST_RESULT, Assignment, JobOrder, Result
 
 
-class Job(Wiring):
+class Job(Invocation):
     """Its base is the commit that the coordinator read the config from."""
 
     @cached_property
-    def config(self) -> Config:
+    def _runners(self) -> Runners:
         """`link` is for local rounds only, and a command has to end in time for its results to be uploaded."""
-        config, seconds = super().config, job_seconds()
-        return config.replace(
-            collector=config.collector.replace(link=(), timeout=min(config.collector.timeout, seconds)),
-            editor=config.editor.replace(timeout=min(config.editor.timeout, seconds)),
-        )
+        config, seconds = self.config, job_seconds()
+        collector = config.collector.replace(link=(), timeout=min(config.collector.timeout, seconds))
+        editor = config.editor.replace(timeout=min(config.editor.timeout, seconds))
+        return build_runners(self, config.replace(collector=collector, editor=editor))
 
     def carry_out(self, assignment: Assignment) -> bytes:
         """The artifact's content."""
@@ -42,14 +41,16 @@ class Job(Wiring):
         too_large = f"A job's results are over {LARGEST_RESULT // 10**6} MB. Raise `jobs`, or write shorter traces."
         return Result(error=too_large).to_bytes()
 
-    def _evaluate(self, commit: str, order: Order) -> Result:
-        [collected] = self.collector.collect([Call(commit=commit, tasks=order.tasks, seed=order.seed)])
+    def _evaluate(self, commit: str, order: JobOrder) -> Result:
+        [collected] = self._runners.collector.collect([Call(commit=commit, tasks=order.tasks, seed=order.seed)])
         return Result(**{name: value for name, value in collected if name != "call"})
 
-    def _edit(self, commit: str, order: Order) -> Result:
+    def _edit(self, commit: str, order: JobOrder) -> Result:
         editable = Editable.at(self.repository, commit, self.config)
         # The guards need the round's evidence, so they run in the coordinator.
-        changes = self.editor.edit(EditJob(commit, lambda _: order.brief, editable.files, editable, lambda _: []))
+        changes = self._runners.editor.edit(
+            EditJob(commit, lambda _: order.brief, editable.files, editable, lambda _: [])
+        )
         if any(file and self.secrets.found_in(file.content) for file in changes.values()):
             raise NoEdit("The editor's change held the value of a secret, so it was not kept.")
         return Result(changes=dict(changes))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ecdysis_bot.repo.repository import Repository
 
 if TYPE_CHECKING:
-    from ecdysis_bot.onboarding.doctor.finding import Finding
+    from ecdysis_bot.onboarding.doctor.result import CheckResult
     from ecdysis_bot.onboarding.init.initialize import Initialized
 
 
@@ -30,9 +30,9 @@ def init(
 
 def doctor(
     path: str | Path = ".", *, base: str | None = None, github: bool = False, noise: bool = False
-) -> "Iterator[Finding]":
+) -> "Iterator[CheckResult]":
     """Check that a round can work, yielding each finding as it is made."""
-    from ecdysis_bot.api.examination import Examination
+    from ecdysis_bot.api.doctor import Doctor
 
-    with Examination(path, base) as examination:
-        yield from map(examination.secrets.scrub_model, examination.findings(github, noise))
+    with Doctor(path, base) as checks:
+        yield from map(checks.secrets.scrub_model, checks.findings(github, noise))

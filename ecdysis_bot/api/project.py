@@ -1,61 +1,84 @@
 """A harness repository, and what can be done with it."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ecdysis_bot.api.wiring import Wiring
+from ecdysis_bot.api.invocation import Invocation
+from ecdysis_bot.common.errors import Paused, UsageError
+from ecdysis_bot.common.files import Changes
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.config import CONFIG_NAME, TasksConfig
-from ecdysis_bot.editor.editable import Editable
-from ecdysis_bot.errors import Paused, UsageError
-from ecdysis_bot.fdcr.spec import Spec
-from ecdysis_bot.files import Changes
 from ecdysis_bot.gate.verdict import Verdict
-from ecdysis_bot.progress import log
-from ecdysis_bot.record import Round
-from ecdysis_bot.repo.trails import unrecorded_reverts
+from ecdysis_bot.record.round import Round
+from ecdysis_bot.record.spec import Spec
+from ecdysis_bot.repo.merges import unrecorded_reverts
 from ecdysis_bot.results.trajectory import Trajectory
 
 if TYPE_CHECKING:
-    from ecdysis_bot.parts import Parts
+    from ecdysis_bot.api.build import Runners
+    from ecdysis_bot.editor.function import EditorFunction
+    from ecdysis_bot.evaluation.collectors.function import EvalFunction
+    from ecdysis_bot.evaluation.scorer import Scorer
+    from ecdysis_bot.round.services import Services
 
 Tasks = str | Sequence[str]
 """`"train"`, `"test"`, `"all"`, or a list of ids."""
 
 
-class Project(Wiring):
+class Project(Invocation):
     """Use it in a `with` block, which is one invocation: one budget, one pool of trials, one set of checkouts."""
+
+    def __init__(
+        self,
+        path: str | Path = ".",
+        base: str | None = None,
+        github: bool = False,
+        collector: "EvalFunction | None" = None,
+        editor: "EditorFunction | None" = None,
+        scorer: "Scorer | None" = None,
+        max_rollouts: int | None = None,
+    ) -> None:
+        super().__init__(path, base, github, max_rollouts)
+        self._collector, self._editor, self._scorer = collector, editor, scorer
 
     def round(self) -> Round:
         """One round. An unfinished one is taken up instead of starting another."""
-        from ecdysis_bot.training import one_round
+        from ecdysis_bot.round.training import one_round
 
-        return one_round(self._parts_with_model())
+        return one_round(self._checked_services())
 
     def resume(self) -> Round | None:
         """Take up an unfinished round, if there is one."""
-        from ecdysis_bot.training import resume
+        from ecdysis_bot.round.training import resume
 
-        return resume(self._parts_with_model())
+        return resume(self._checked_services())
 
     def train(self, rounds: int, patience: int | None = None) -> list[Round]:
         return list(self.training(rounds, patience))
 
     def training(self, rounds: int, patience: int | None = None) -> Iterator[Round]:
         """`train`, yielding each round as it ends."""
-        from ecdysis_bot.training import train
+        from ecdysis_bot.round.training import train
 
         if rounds < 1:
             raise UsageError(f"Training takes at least one round, not {rounds}.")
-        return train(self._parts_with_model(), rounds, patience)
+        return train(self._checked_services(), rounds, patience)
 
     def try_changes(self, changes: Changes, spec: Spec) -> Round:
         """A round whose candidate is given. It is guarded, judged and recorded like any other."""
-        from ecdysis_bot.training import try_changes
+        from ecdysis_bot.round.training import try_changes
 
-        return try_changes(self._checked_parts(), changes, spec)
+        return try_changes(self._checked_services(needs_model=False), changes, spec)
 
     def compare(self, candidate: str, tasks: Tasks = "train", trials: int | None = None) -> Verdict:
         """The gate's verdict on a ref against the project's base. It changes nothing."""
+        from ecdysis_bot.api.build import build_runner
+        from ecdysis_bot.editor.editable import Editable
+        from ecdysis_bot.evaluation.judge import Judge
+        from ecdysis_bot.evaluation.suite import measure_base
+
         commit, ids = self.repository.resolve(candidate), self._ids(tasks)
         may_edit = Editable.at(self.repository, self.base_commit, self.config)
         if others := [path for path in self.repository.changes(self.base_commit, commit) if not may_edit(path)]:
@@ -63,21 +86,28 @@ class Project(Wiring):
                 "The two also differ outside `editable` (%s). Each side is scored by its own copy of the eval.",
                 ", ".join(others[:5]),
             )
-        config = self.config.replace(tasks=TasksConfig()) if tasks == "all" else self.config
+        named = TasksConfig(train=ids) if ids or tasks == "all" else self.config.tasks
+        config = self.config.replace(
+            tasks=named, gate=self.config.gate.replace(trials=trials or self.config.gate.trials)
+        )
         while True:
+            runner = build_runner(self, self.runners, config)
             try:
-                return self._bench(config, None).compare(self.base_commit, commit, ids, trials)
+                suite = measure_base(runner, "compare", self.base_commit)
+                return Judge(runner, self._scorer).judge(suite, commit, thorough=True)[0]
             except Paused:
-                if not self.links.renew():
+                if not self.runners.links.renew():
                     raise
 
     def run(self, tasks: Tasks = "all", fail_fast: bool = False) -> Iterator[Trajectory]:
         """The harness at the project's base, once on each task, with no adaptation."""
-        from ecdysis_bot.frozen_run import run_tasks
+        from ecdysis_bot.evaluation.frozen_run import run_tasks
 
         named = self.config.tasks
         left_out, known = (named.test, ()) if tasks == "train" else ((), (*(named.train or ()), *named.test))
-        for run in run_tasks(self.collector, self.base_commit, self._ids(tasks), known=known, one_by_one=fail_fast):
+        for run in run_tasks(
+            self.runners.collector, self.base_commit, self._ids(tasks), known=known, one_by_one=fail_fast
+        ):
             if run.task_id not in left_out:
                 yield run
                 if fail_fast and self.failed(run):
@@ -90,11 +120,11 @@ class Project(Wiring):
 
     def rollback(self, round_id: str | None = None, reason: str = "") -> Round:
         """Revert a merged round, by default the latest."""
-        from ecdysis_bot.rollback import roll_back
+        from ecdysis_bot.round.rollback import roll_back
 
         reason = self.scrub(reason)
-        with self.venue.exclusive(across_machines=False):
-            return roll_back(self.repository, self.history, self.venue, round_id, reason)
+        with self.backend.exclusive(across_machines=False):
+            return roll_back(self.repository, self.history, self.backend, round_id, reason)
 
     def rounds(self, limit: int | None = None) -> Iterator[Round]:
         """The history, newest first. Reverts by hand show here before a round has recorded them."""
@@ -104,7 +134,7 @@ class Project(Wiring):
 
     def _config_commit(self) -> str:
         """`compare` and `run` can measure a commit from before the config."""
-        if self._github or self.repository.has_config(self.base_commit) or not self.repository.has_config("HEAD"):
+        if self.github or self.repository.has_config(self.base_commit) or not self.repository.has_config("HEAD"):
             return self.base_commit
         log.info("%s has no %s, so the one in HEAD is used.", self.base_commit[:7], CONFIG_NAME)
         return self.repository.resolve("HEAD")
@@ -126,15 +156,24 @@ class Project(Wiring):
             raise UsageError("The list of tasks is empty.")
         return tuple(dict.fromkeys(tasks))
 
-    def _checked_parts(self) -> "Parts":
-        if not self._github and not self.repository.has_config(base := self.venue.head()):
-            raise self.repository.missing_config(f"commit {base[:7]}")  # A round never borrows HEAD's.
-        parts, on_disk = self.parts, self._folder / CONFIG_NAME
-        if not self._github and self.repository.is_modified(on_disk):
-            log.warning("%s has uncommitted changes. The committed version is the one in force.", CONFIG_NAME)
-        return parts
+    @cached_property
+    def runners(self) -> "Runners":
+        from ecdysis_bot.api.build import build_runners
 
-    def _parts_with_model(self) -> "Parts":
-        parts = self._checked_parts()
-        self.model.require_settings()
-        return parts
+        return build_runners(self, self.config, self._collector, self._editor)
+
+    @cached_property
+    def _services(self) -> "Services":
+        from ecdysis_bot.api.build import build_services
+
+        return build_services(self, self.runners, self._scorer)
+
+    def _checked_services(self, needs_model: bool = True) -> "Services":
+        if not self.github and not self.repository.has_config(base := self.backend.head()):
+            raise self.repository.missing_config(f"commit {base[:7]}")  # A round never borrows HEAD's.
+        services = self._services
+        if not self.github and self.repository.is_modified(self._folder / CONFIG_NAME):
+            log.warning("%s has uncommitted changes. The committed version is the one in force.", CONFIG_NAME)
+        if needs_model:
+            services.model.require_settings()
+        return services

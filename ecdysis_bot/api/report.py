@@ -3,8 +3,8 @@
 from typing import Any
 
 from ecdysis_bot.api.project import Project
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.record import Round
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.record.round import Round
 from ecdysis_bot.repo.repository import GitError
 from ecdysis_bot.report import markdown, terminal
 from ecdysis_bot.report.summary_json import as_json

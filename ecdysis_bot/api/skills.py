@@ -3,13 +3,13 @@
 from collections.abc import Collection
 
 from ecdysis_bot.api.project import Project
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.files import Files
 from ecdysis_bot.config import CONFIG_NAME
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.fdcr.spec import ProposedChange, Spec
-from ecdysis_bot.files import Files
 from ecdysis_bot.memory.bundle import Bundle
 from ecdysis_bot.memory.skills import StoredSkill, read_skills, safe_id, skill_path, write_skills
-from ecdysis_bot.record import Round
+from ecdysis_bot.record.round import Round
+from ecdysis_bot.record.spec import ProposedChange, Spec
 from ecdysis_bot.report.text import one_line
 
 

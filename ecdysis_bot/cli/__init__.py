@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from ecdysis_bot.errors import EcdysisError
+from ecdysis_bot.common.errors import EcdysisError
 
 INTERRUPTED = 130
 

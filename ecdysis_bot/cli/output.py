@@ -8,7 +8,7 @@ from typing import TextIO
 
 import click
 
-from ecdysis_bot.progress import log
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.report.text import plain
 from ecdysis_bot.secrets import Secrets
 

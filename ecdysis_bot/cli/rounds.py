@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import click
 
 from ecdysis_bot.cli.output import say, say_json, tell
-from ecdysis_bot.record import Round
+from ecdysis_bot.record.round import Round
 from ecdysis_bot.report.summary_json import as_json as round_json
 from ecdysis_bot.report.terminal import closing_summary, training_summary
 

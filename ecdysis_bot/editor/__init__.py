@@ -1,0 +1,1 @@
+"""The editors, and the guards that check their work."""

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import BaseModel, Field
 
+from ecdysis_bot.common.files import Changes
+from ecdysis_bot.common.frozen import Frozen
+from ecdysis_bot.common.phrases import clip
+from ecdysis_bot.common.progress import log, step
+from ecdysis_bot.common.prompting import EVIDENCE_SHARE, prompt
 from ecdysis_bot.editor.protocol import EditJob, NoEdit
 from ecdysis_bot.editor.workspace import Refused, Workspace
-from ecdysis_bot.fdcr.review import opening
-from ecdysis_bot.files import Changes
-from ecdysis_bot.frozen import Frozen
-from ecdysis_bot.llm.chat import TEXT, Format, Say, Schema, Unusable, list_schema, object_schema
+from ecdysis_bot.llm.chat import ChatMessage, Unusable
 from ecdysis_bot.llm.model import Chat, Model
-from ecdysis_bot.phrases import clip
-from ecdysis_bot.progress import log, step
-from ecdysis_bot.prompting import EVIDENCE_SHARE, prompt
+from ecdysis_bot.reviewer.fdcr import opening
 
-SETBACKS_IN_A_ROW = 4
+FAILURES_IN_A_ROW = 4
 GUARD_RETRIES = 2
 
 
@@ -63,8 +63,6 @@ class Move(Frozen):
     done: bool = False
 
 
-_MOVE = TypeAdapter(Move)
-
 Exchange = tuple[str, str]
 """A reply of the model's, and what came of it."""
 
@@ -75,19 +73,19 @@ class BuiltinEditor:
         self._task = prompt("editor/editor", growth=max_growth)
 
     def edit(self, job: EditJob) -> Changes:
-        workspace, format_ = Workspace(job.files, job.may_edit), self._format(job)
+        workspace, format_ = Workspace(job.files, job.may_edit), self.move_shape(job)
         exchanges: list[Exchange] = []
-        setbacks = 0
+        failures = 0
         turned_down: list[Changes] = []
         for number in range(1, self._max_steps + 1):
             with step(f"Editing, step {number}"):
-                reply = self._model.ask(self._chat(job, exchanges), format_, small_tokens=400 if setbacks else 150)
+                reply = self._model.ask(self._chat(job, exchanges), format_, self.max_tokens(bool(failures)))
             results: list[str] = []
             try:
-                move = reply.parsed(_MOVE)
+                move = reply.parsed(Move)
                 for action in move.actions:
                     results.append(self._carry_out(action, workspace))
-                if _is_last(move.replace(done=True) if self._model.small else move):
+                if self.is_last(move):
                     if not (changes := workspace.changes()):
                         raise Refused("No file has changed yet. Carry out the spec.")
                     # Past its retries the change is handed in, so that the history shows why it was rejected.
@@ -95,15 +93,15 @@ class BuiltinEditor:
                         return changes
                     turned_down.append(changes)
                     raise Refused(f"The change cannot be accepted. {' '.join(objections)} Mend that.")
-                setbacks = 0
-            except (Unusable, Refused) as setback:
-                setbacks += 1
-                log.info("  %s", str(setback).splitlines()[0])
-                if setbacks == SETBACKS_IN_A_ROW and turned_down:
+                failures = 0
+            except (Unusable, Refused) as failure:
+                failures += 1
+                log.info("  %s", str(failure).splitlines()[0])
+                if failures == FAILURES_IN_A_ROW and turned_down:
                     return turned_down[-1]
-                if setbacks == SETBACKS_IN_A_ROW:
-                    raise NoEdit(f"The editor failed {setbacks} times in a row. The last time: {setback}") from None
-                results.append(f"{setback}\nAny actions after this point were not run.")
+                if failures == FAILURES_IN_A_ROW:
+                    raise NoEdit(f"The editor failed {failures} times in a row. The last time: {failure}") from None
+                results.append(f"{failure}\nAny actions after this point were not run.")
             exchanges.append((reply.text or "(nothing)", "\n\n".join(results)))
         raise NoEdit(f"The editor did not finish in {self._max_steps} steps. `max_steps` in [editor] allows more.")
 
@@ -123,47 +121,30 @@ class BuiltinEditor:
                 return workspace.search(action.text)
 
     def _chat(self, job: EditJob, exchanges: Sequence[Exchange]) -> Chat:
-        def fitted(room: int) -> list[Say]:
-            start = self._opening(job, room)
-            left = max(room // 5, room - sum(len(say.content) for say in start))
-            recent: list[Say] = []
+        def fitted(room: int) -> list[ChatMessage]:
+            start = self.opening(job, room)
+            left = max(room // 5, room - sum(len(message.content) for message in start))
+            recent: list[ChatMessage] = []
             for number, (said, result) in reversed(list(enumerate(exchanges, 1))):
                 if recent and len(said) + len(result) > left:
                     break
                 said = clip(said, left // 3)
                 result = f"Result of step {number}:\n{clip(result, left - len(said))}"
-                recent[:0] = [Say(role="assistant", content=said), Say(role="user", content=result)]
+                recent[:0] = [ChatMessage(role="assistant", content=said), ChatMessage(role="user", content=result)]
                 left -= len(said) + len(result)
             return start + recent
 
         return fitted
 
-    def _opening(self, job: EditJob, room: int) -> list[Say]:
-        if not self._model.small:
-            return opening(job.brief(int(room * EVIDENCE_SHARE)), self._task)
-        # Shown the runs, a small model copies from them instead.
-        change = job.spec.proposed_changes[0]
-        return [Say(role="user", content=prompt("editor/small", path=change.component, sentence=change.description))]
+    def opening(self, job: EditJob, room: int) -> list[ChatMessage]:
+        return opening(job.brief(int(room * EVIDENCE_SHARE)), self._task)
 
-    def _format(self, job: EditJob) -> Format:
-        # A small model invents paths, and goes on adding actions for as long as it may.
-        path = TEXT | {"enum": [job.spec.proposed_changes[0].component]} if self._model.small else TEXT
+    def move_shape(self, job: EditJob) -> type[BaseModel]:
+        return Move
 
-        def action(name: str, **fields: Schema) -> Schema:
-            return object_schema(action=TEXT | {"enum": [name]}, **fields)
+    def max_tokens(self, retry: bool) -> int | None:
+        return None
 
-        choices = [
-            action("append", path=path, text=TEXT),
-            action("replace", path=path, old=TEXT, new=TEXT),
-            action("write", path=path, text=TEXT),
-            action("delete", path=path),
-            action("read", path=path, line={"type": "integer"}),
-            action("search", text=TEXT),
-        ]
-        actions = list_schema({"anyOf": choices}, most=1 if self._model.small else None)
-        return Format(name="edit", json_schema=object_schema(actions=actions, done={"type": "boolean"}))
-
-
-def _is_last(move: Move) -> bool:
-    """A model that ends on a read or a search still wants to see the result."""
-    return not move.actions or (move.done and not isinstance(move.actions[-1], Read | Search))
+    def is_last(self, move: Move) -> bool:
+        """A model that ends on a read or a search still wants to see the result."""
+        return not move.actions or (move.done and not isinstance(move.actions[-1], Read | Search))

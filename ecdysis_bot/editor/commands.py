@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from ecdysis_bot.editor import roles
+from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.editor.literals import without_comments
 from ecdysis_bot.editor.references import References
 
@@ -53,7 +53,7 @@ def steps(command: str, texts: Mapping[str, str]) -> list[Step]:
 
 
 def is_shell(path: str, text: str) -> bool:
-    return roles.suffix(path) in roles.SHELL or bool(re.match(r"#!.*\b(ba|z|da)?sh\b", text))
+    return file_kinds.suffix(path) in file_kinds.SHELL or bool(re.match(r"#!.*\b(ba|z|da)?sh\b", text))
 
 
 def _commands(lines: str, folder: str) -> Iterator[tuple[list[str], str]]:

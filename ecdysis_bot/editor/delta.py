@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from ecdysis_bot.files import Changes, File
+from ecdysis_bot.common.files import Changes, File
 from ecdysis_bot.memory.skills import without_provenance
 
 Line = tuple[str, str]

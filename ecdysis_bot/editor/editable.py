@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Self
 
+from ecdysis_bot.common.files import Files
+from ecdysis_bot.common.links import Links
+from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.config import CONFIG_NAME, Config
 from ecdysis_bot.editor.evaluator import Evaluator
-from ecdysis_bot.files import Files
-from ecdysis_bot.links import Links
-from ecdysis_bot.patterns import Patterns
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.repo.texts import Texts
 

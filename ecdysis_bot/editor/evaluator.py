@@ -4,16 +4,16 @@ import posixpath
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
 
+from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.config import CONFIG_NAME, Config
-from ecdysis_bot.editor import roles
+from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.editor.commands import is_shell, steps
 from ecdysis_bot.editor.literals import PROGRAMS, is_program, without_comments
 from ecdysis_bot.editor.references import References, modules, names
-from ecdysis_bot.patterns import Patterns
 
 _LOADED_UNASKED = {"conftest.py", "sitecustomize.py", "usercustomize.py", "pytest.ini", ".npmrc"}
-_DATA = roles.DATASETS | roles.SETTINGS | {".parquet", ".pkl", ".db", ".sqlite"}
-_NAMING = PROGRAMS | roles.SHELL | {"", ".yaml", ".yml", ".toml"}
+_DATA = file_kinds.DATASETS | file_kinds.SETTINGS | {".parquet", ".pkl", ".db", ".sqlite"}
+_NAMING = PROGRAMS | file_kinds.SHELL | {"", ".yaml", ".yml", ".toml"}
 """The kinds of file that lead to others."""
 
 
@@ -53,7 +53,7 @@ class Evaluator:
     def may_hold_answers(self, path: str) -> bool:
         """The eval's files, less plain libraries that the agent may share."""
         is_library = is_program(path) and not (self._is_run(path) or self._judges(path))
-        is_evident = path in self._reached or roles.named_like_a_judge(path) or self._in_eval_folder(path)
+        is_evident = path in self._reached or file_kinds.named_like_a_judge(path) or self._in_eval_folder(path)
         return path in self._texts and is_evident and not is_library and self.owns(path)
 
     @cached_property
@@ -61,44 +61,48 @@ class Evaluator:
         """The names of data files that the eval mentions and the repository lacks: linked, downloaded or written."""
         sources = [path for path in self.programs | self._reached if is_program(path) and self.may_hold_answers(path)]
         mentioned = names("", self._config.collector.command).union(*(names(p, self._texts[p]) for p in sources))
-        files = {posixpath.basename(name) for name in mentioned if roles.suffix(name) in _DATA and "*" not in name}
+        files = {posixpath.basename(name) for name in mentioned if file_kinds.suffix(name) in _DATA and "*" not in name}
         return {name for name in files if not self.references.named(name, "")}
 
     def _looks_like_a_judge(self, path: str) -> bool:
         """By its own name and text, for a file that the eval may use."""
         file, text = posixpath.basename(path), self._texts.get(path, "") if is_program(path) else ""
-        is_named = roles.named_like_a_harness("/".join(path.split("/")[-2:])) or roles.named_like_a_prompt(path)
+        is_named = file_kinds.named_like_a_harness("/".join(path.split("/")[-2:])) or file_kinds.named_like_a_prompt(
+            path
+        )
         if path in self._narrow:
             if path in self._chosen or is_named:
                 return False
-            if roles.named_like_an_eval(path):
+            if file_kinds.named_like_an_eval(path):
                 return True
-            signs = roles.named_like_a_judge(path) or roles.holds_judging_code(path, text)
-            return signs and not roles.named_like_a_harness(path)
-        if roles.named_like_a_judge(path) or roles.holds_judging_code(path, text):
+            signs = file_kinds.named_like_a_judge(path) or file_kinds.holds_judging_code(path, text)
+            return signs and not file_kinds.named_like_a_harness(path)
+        if file_kinds.named_like_a_judge(path) or file_kinds.holds_judging_code(path, text):
             return True
         if is_named:
-            return roles.named_like_an_eval(file)
-        if self._in_eval_folder(path) or roles.named_like_an_eval(path):
+            return file_kinds.named_like_an_eval(file)
+        if self._in_eval_folder(path) or file_kinds.named_like_an_eval(path):
             return True
-        return not (roles.named_like_a_harness(path) or is_program(path)) and roles.seems_to_judge(path, "")
+        return not (file_kinds.named_like_a_harness(path) or is_program(path)) and file_kinds.seems_to_judge(path, "")
 
     def _helps(self, path: str) -> bool:
         """A file with a neutral name that the eval uses is its data, or its code if the agent is plainly elsewhere."""
-        if path in self._narrow or roles.named_like_a_harness(path):
+        if path in self._narrow or file_kinds.named_like_a_harness(path):
             return False
         if is_program(path):
             return self._agent_is_named and path not in self._agents
         # Where nothing else could be the agent, it is this file.
-        return roles.suffix(path) in _DATA and (path not in self._editable or bool(self._entrances - {path}))
+        return file_kinds.suffix(path) in _DATA and (path not in self._editable or bool(self._entrances - {path}))
 
     def _in_eval_folder(self, path: str) -> bool:
         folder = posixpath.dirname(path)
-        return roles.named_like_an_eval(folder) or (folder in self._homes and not roles.named_like_a_harness(path))
+        return file_kinds.named_like_an_eval(folder) or (
+            folder in self._homes and not file_kinds.named_like_a_harness(path)
+        )
 
     def _in_agent_folder(self, path: str) -> bool:
         folder = posixpath.basename(posixpath.dirname(path))
-        return roles.named_like_an_agent(folder) and not roles.named_like_an_eval(path) and "test" not in path
+        return file_kinds.named_like_an_agent(folder) and not file_kinds.named_like_an_eval(path) and "test" not in path
 
     def _writes_results(self, path: str) -> bool:
         text = self._texts[path]
@@ -108,7 +112,9 @@ class Evaluator:
     @cached_property
     def _homes(self) -> set[str]:
         """The folders of the eval's programs, unless the agent lives there too."""
-        shared = {posixpath.dirname(path) for path in self._editable - self.programs if roles.named_like_an_agent(path)}
+        shared = {
+            posixpath.dirname(path) for path in self._editable - self.programs if file_kinds.named_like_an_agent(path)
+        }
         return {posixpath.dirname(path) for path in self.programs} - shared - {"", "src", "app"}
 
     @cached_property
@@ -119,7 +125,9 @@ class Evaluator:
                 return False
             covers_eval = any(path in pattern for path in (CONFIG_NAME, *self.programs))
             folder = posixpath.basename(pattern.roots()[0])
-            is_evals = not roles.suffix(folder) and (roles.named_like_an_eval(folder) or folder in ("test", "tests"))
+            is_evals = not file_kinds.suffix(folder) and (
+                file_kinds.named_like_an_eval(folder) or folder in ("test", "tests")
+            )
             return covers_eval or is_evals or folder == "."
 
         harness = self._config.harness
@@ -129,7 +137,7 @@ class Evaluator:
     @cached_property
     def _chosen(self) -> Patterns:
         """Files that `editable` names one by one, and learned skills."""
-        named = {line for line in self._config.harness.editable if "*" not in line and roles.suffix(line)}
+        named = {line for line in self._config.harness.editable if "*" not in line and file_kinds.suffix(line)}
         return Patterns([*(line for line in named if not line.startswith("!")), *self._skills])
 
     @property
@@ -155,7 +163,7 @@ class Evaluator:
 
     @cached_property
     def _agent_is_named(self) -> bool:
-        return any(roles.named_like_an_agent(path) for path in self._entrances)
+        return any(file_kinds.named_like_an_agent(path) for path in self._entrances)
 
     @cached_property
     def _entrances(self) -> set[str]:
@@ -170,14 +178,14 @@ class Evaluator:
         start = {
             path
             for path in self._entrances
-            if path in self._narrow or roles.named_like_a_harness(path) or not self._agent_is_named
+            if path in self._narrow or file_kinds.named_like_a_harness(path) or not self._agent_is_named
         }
         return self._follow(start, lambda path: path in self._editable and not self._is_run(path))
 
     @cached_property
     def _shadows(self) -> set[str]:
         """New files that Python would import in place of a module that the eval uses."""
-        sources = [path for path in self._reached if roles.suffix(path) == ".py" and self.may_hold_answers(path)]
+        sources = [path for path in self._reached if file_kinds.suffix(path) == ".py" and self.may_hold_answers(path)]
         return {
             posixpath.normpath(posixpath.join(folder, name + ending))
             for path in sources
@@ -188,14 +196,14 @@ class Evaluator:
 
     def _is_run(self, path: str) -> bool:
         run = any(step.path == path for step in self._steps)
-        return path in self.programs or (run and path not in self._narrow and not roles.named_like_a_harness(path))
+        return path in self.programs or (run and path not in self._narrow and not file_kinds.named_like_a_harness(path))
 
     def _follow(self, start: set[str], enter: Callable[[str], bool]) -> set[str]:
         found = {path for path in start if path in self._texts}
         waiting, recipes = list(found), {step.path for step in self._steps if step.lines is not None}
         while waiting:
             path = waiting.pop()
-            if path not in recipes and roles.suffix(path) in _NAMING and enter(path):
+            if path not in recipes and file_kinds.suffix(path) in _NAMING and enter(path):
                 if path not in self._outgoing:
                     self._outgoing[path] = self._named_in(path, self._texts[path])
                 waiting += self._outgoing[path] - found

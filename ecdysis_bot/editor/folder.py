@@ -5,9 +5,9 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from ecdysis_bot.common.files import EXECUTABLE, REGULAR, SYMLINK, Changes, File, Files
+from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.editor.protocol import NoEdit
-from ecdysis_bot.files import EXECUTABLE, REGULAR, SYMLINK, Changes, File, Files
-from ecdysis_bot.patterns import Patterns
 
 LARGEST_FILE = 50_000_000
 

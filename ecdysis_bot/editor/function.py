@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from ecdysis_bot.common.files import Changes
 from ecdysis_bot.editor.folder import EditFolder
 from ecdysis_bot.editor.outside import BRIEF_CHARACTERS
 from ecdysis_bot.editor.protocol import EditJob
-from ecdysis_bot.fdcr.spec import Spec
-from ecdysis_bot.files import Changes
-from ecdysis_bot.process.scratch import scratch_folder
+from ecdysis_bot.record.spec import Spec
+from ecdysis_bot.sandbox.scratch import scratch_folder
 
 EditorFunction = Callable[[Path, Spec, str], object]
 """Changes the files in a folder, given the spec and the brief."""

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ecdysis_bot.editor import roles
+from ecdysis_bot.editor import file_kinds
 
-PROGRAMS = roles.CODE | {".jsx", ".tsx", ".cts"}
+PROGRAMS = file_kinds.CODE | {".jsx", ".tsx", ".cts"}
 
 _ONE_LINE = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
 _PYTHON = re.compile(rf"#[^\n]*|(?P<quoted>(\"{{3}}|'{{3}})(?:[^\\\"']++|\\.|[\"'])*?\2|{_ONE_LINE})", re.DOTALL)
@@ -24,7 +24,7 @@ class Literal(NamedTuple):
 
 
 def is_program(path: str) -> bool:
-    return roles.suffix(path) in PROGRAMS
+    return file_kinds.suffix(path) in PROGRAMS
 
 
 def literals(path: str, code: str) -> Iterator[Literal]:
@@ -55,4 +55,4 @@ def without_literals(path: str, code: str) -> str:
 
 
 def _syntax(path: str) -> re.Pattern[str]:
-    return _PYTHON if roles.suffix(path) == ".py" else _JAVASCRIPT
+    return _PYTHON if file_kinds.suffix(path) == ".py" else _JAVASCRIPT

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
+from ecdysis_bot.common.errors import EcdysisError
+from ecdysis_bot.common.files import Changes
+from ecdysis_bot.common.progress import step
+from ecdysis_bot.common.prompting import prompt
 from ecdysis_bot.editor.folder import EditFolder
 from ecdysis_bot.editor.protocol import EditJob, NoEdit
-from ecdysis_bot.errors import EcdysisError
-from ecdysis_bot.files import Changes
-from ecdysis_bot.process.scratch import scratch_folder
-from ecdysis_bot.process.shell import Shell
-from ecdysis_bot.progress import step
-from ecdysis_bot.prompting import prompt
+from ecdysis_bot.sandbox.scratch import scratch_folder
+from ecdysis_bot.sandbox.shell import Shell
 
 BRIEF_CHARACTERS = 60_000
 

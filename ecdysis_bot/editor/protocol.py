@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ecdysis_bot.fdcr.spec import Spec
-from ecdysis_bot.files import Changes, Files
+from ecdysis_bot.common.files import Changes, Files
+from ecdysis_bot.record.spec import Spec
 
 
 class NoEdit(Exception):

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from ecdysis_bot.editor import roles
+from ecdysis_bot.common.patterns import Patterns
+from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.editor.literals import is_program, literals, without_comments, without_literals, without_long_literals
-from ecdysis_bot.patterns import Patterns
 
 _SCRIPT_ENDINGS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".json", "/index.js", "/index.ts")
 _IMPORT = re.compile(r"(?:^|[;:])[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|[\w., ]+|\*)", re.MULTILINE)
@@ -57,7 +57,7 @@ class References:
         return [path for path in self._by_name.get(posixpath.basename(ending), ()) if f"/{path}".endswith(ending)]
 
     def module(self, name: str, source: str) -> list[str]:
-        endings = (".py", "/__init__.py") if roles.suffix(source) == ".py" else _SCRIPT_ENDINGS
+        endings = (".py", "/__init__.py") if file_kinds.suffix(source) == ".py" else _SCRIPT_ENDINGS
         return [file for ending in endings for file in self.named(name + ending, source)]
 
     def _matching(self, glob: str, source: str) -> list[str]:
@@ -86,7 +86,7 @@ class References:
 
 def modules(path: str, text: str) -> Iterator[str]:
     """What a program imports, as paths with no ending."""
-    if roles.suffix(path) != ".py":
+    if file_kinds.suffix(path) != ".py":
         yield from _REQUIRED.findall(without_comments(path, text)) if is_program(path) else ()
         return
     dotted = _LOADED.findall(text)
@@ -104,7 +104,7 @@ def names(path: str, text: str) -> set[str]:
     """The words that may be paths. A part that is filled in later becomes `*`."""
     if is_program(path):
         text = "\n".join(literal.text for literal in literals(path, re.sub(r"""["']\s*\+\s*["']""", "", text)))
-    elif roles.suffix(path) in roles.PROSE:
+    elif file_kinds.suffix(path) in file_kinds.PROSE:
         text = text.replace("*", " ").replace("?", " ")
     else:
         text = without_comments(path, text)

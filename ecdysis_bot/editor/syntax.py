@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
-from ecdysis_bot.files import File
+from ecdysis_bot.common.files import File
 
 
 def _python(content: bytes) -> None:

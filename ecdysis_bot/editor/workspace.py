@@ -5,8 +5,8 @@ import posixpath
 from collections.abc import Callable
 from itertools import islice
 
+from ecdysis_bot.common.files import REGULAR, Changes, File, Files
 from ecdysis_bot.editor.syntax import syntax_problem
-from ecdysis_bot.files import REGULAR, Changes, File, Files
 
 LINES_PER_READ = 300
 HITS_PER_SEARCH = 40

@@ -1,0 +1,1 @@
+"""Which runs to buy and whether a candidate is better. No I/O."""

@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
+from ecdysis_bot.common.pass_mark import PassMark
 from ecdysis_bot.gate.contest import Contest, Decision, Mask, Side, differ
 from ecdysis_bot.gate.verdict import PassK, Split, TaskResult, Verdict
-from ecdysis_bot.results.pass_mark import PassMark
 
 
 def summarise(

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.common.frozen import Frozen
 
 
 class TaskResult(Frozen):

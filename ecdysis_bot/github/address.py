@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from ecdysis_bot.errors import UsageError
+from ecdysis_bot.common.errors import UsageError
 
 _SCP_STYLE = re.compile(r"^([^/:]+):(?!//)")
 

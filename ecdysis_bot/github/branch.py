@@ -1,6 +1,6 @@
 """What a round's branch should hold. The bot replaces its own commits there, and only ever adds to a person's."""
 
-from ecdysis_bot.record import Action, Round
+from ecdysis_bot.record.round import Action, Round
 from ecdysis_bot.repo.repository import GitError, Repository
 from ecdysis_bot.report.commit import candidate_message
 from ecdysis_bot.secrets import Secrets
@@ -15,7 +15,7 @@ class Branches:
     def __init__(self, repository: Repository, secrets: Secrets) -> None:
         self._repository, self._secrets = repository, secrets
 
-    def hear_push(self, record: Round, tip: str | None, head: str) -> Round:
+    def note_push(self, record: Round, tip: str | None, head: str) -> Round:
         """Note a person's push. Once there is a candidate, their commit takes its place."""
         if not tip or tip in (record.pushed, record.candidate) or self.is_ours(record, tip, head):
             return record.replace(pushed=tip or record.pushed)
@@ -102,7 +102,7 @@ class Branches:
     def _with_candidate(self, record: Round, commit: str, base: str) -> Round:
         """A verdict holds for a tree on a base, whichever commit has it."""
         same = record.candidate and base == record.base and self._tree(record.candidate) == self._tree(commit)
-        return (record if same else record.without_candidate()).replace(candidate=commit, base=base)
+        return (record.replace(candidate=commit) if same else record.with_candidate(commit)).replace(base=base)
 
     def _merge_base(self, head: str, commit: str) -> str | None:
         try:

@@ -9,7 +9,7 @@ from ecdysis_bot.github.comments import Comment, Comments
 from ecdysis_bot.github.connection import Connection
 from ecdysis_bot.github.pulls import Pull
 from ecdysis_bot.github.refusals import Refused
-from ecdysis_bot.record import Action, Round
+from ecdysis_bot.record.round import Action, Round
 from ecdysis_bot.report.text import inert
 
 Stage = Literal["spec", "merge"]
@@ -51,9 +51,9 @@ class Commands:
     def has_asked(self, record: Round, pull: Pull, stage: Stage) -> bool:
         return subject(record, stage) in _questions(self._comments.last_seen(pull))
 
-    def hear(self, record: Round, pull: Pull) -> Round:
+    def sync(self, record: Round, pull: Pull) -> Round:
         comments = list(self._comments.read(pull))
-        heard = {action.source for action in record.actions}
+        synced = {action.source for action in record.actions}
         for position, comment in enumerate(comments):
             if record.finished or not self._addresses_bot(comment):
                 continue
@@ -62,7 +62,7 @@ class Commands:
             if _is_doubtful(comment) and not any(self._settles(later, comment) for later in comments[position + 1 :]):
                 key = f"hold-{comment.id}-{comment.updated.timestamp():.0f}"
                 self._comments.put(pull, key, f"To {inert(comment.author)}: {_objection(comment)} {_HOLDING}")
-            elif source in heard:
+            elif source in synced:
                 continue
             elif objection := _objection(comment) or _too_early(verb, comments[:position]):
                 self._comments.put(pull, f"reply-{comment.id}", f"To {inert(comment.author)}: {objection}")

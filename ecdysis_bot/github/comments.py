@@ -7,7 +7,7 @@ from functools import partial
 
 from github.IssueComment import IssueComment
 
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.github.connection import Connection
 from ecdysis_bot.github.pulls import WRITE, Pull
 

@@ -10,10 +10,10 @@ import requests
 from github import Auth, Github, GithubException, GithubIntegration
 from github.Repository import Repository as GitHubRepository
 
-from ecdysis_bot.errors import EcdysisError, UsageError
+from ecdysis_bot.common.errors import EcdysisError, UsageError
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.github.address import Address, find_address
 from ecdysis_bot.github.refusals import RateLimited, Refused, explain_answer, explain_git, is_rate_limit
-from ecdysis_bot.progress import log
 from ecdysis_bot.repo.remote import PAUSES, Login, Remote, origin_urls
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.secrets import Secrets

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.github.commands import Commands
 from ecdysis_bot.github.comments import Comments, pack
 from ecdysis_bot.github.origin import Origin
 from ecdysis_bot.github.pulls import Pull, Pulls
 from ecdysis_bot.github.refusals import Refused
-from ecdysis_bot.progress import log
-from ecdysis_bot.record import PullRequest, Round
+from ecdysis_bot.record.round import PullRequest, Round
 from ecdysis_bot.report import markdown, wording
 from ecdysis_bot.report.text import inert, quoted
 

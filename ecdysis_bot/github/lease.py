@@ -12,11 +12,11 @@ from pathlib import Path
 import psutil
 from pydantic import AwareDatetime, ValidationError
 
-from ecdysis_bot.errors import Busy, EcdysisError
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.common.errors import Busy, EcdysisError
+from ecdysis_bot.common.frozen import Frozen
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.github.connection import Connection
-from ecdysis_bot.progress import log
-from ecdysis_bot.record import now
+from ecdysis_bot.record.round import now
 from ecdysis_bot.repo.remote import Moved, Swap
 from ecdysis_bot.repo.repository import Repository
 

@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 
+from ecdysis_bot.github.activity import Activity
 from ecdysis_bot.github.branch import Branches, pushes
 from ecdysis_bot.github.commands import is_approved
 from ecdysis_bot.github.connection import Connection
 from ecdysis_bot.github.display import Display
-from ecdysis_bot.github.hearing import Hearing
 from ecdysis_bot.github.origin import BranchMoved, Origin
 from ecdysis_bot.github.protection import protection_of
 from ecdysis_bot.github.pulls import Pulls
 from ecdysis_bot.github.refusals import Protected, Refused
-from ecdysis_bot.record import Round
+from ecdysis_bot.record.round import Round
+from ecdysis_bot.repo.backend import BaseMoved
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.report.commit import merge_message
-from ecdysis_bot.venue import BaseMoved
 
 PROTECTED = "The change passed the gate, and the base is protected, so a person has to merge it or approve it."
 INTERRUPTED = "A person acted on the pull request as it was about to land. The next run takes that in."
@@ -27,7 +27,7 @@ class Merging:
     origin: Origin
     branches: Branches
     pulls: Pulls
-    hearing: Hearing
+    activity: Activity
     display: Display
 
     def land(self, record: Round, number: int, commit: str) -> Round:
@@ -57,14 +57,14 @@ class Merging:
         except BranchMoved:
             return record.waiting("next_run", INTERRUPTED)
         if not self.pulls.wait(number, lambda pull: pull.head == commit or not pull.open).open:
-            return self.hearing.hear(record)
+            return self.activity.sync(record)
         self.display.status(record, commit)  # It may be a required check.
         try:
             origin.push({record.base_branch: commit, branch: commit})
         except BranchMoved:
             if not self.repository.is_ancestor(commit, origin.head):
                 return self._lost_the_race(record, commit)
-        return self.hearing.merged(record.replace(pushed=commit), commit, None)
+        return self.activity.merged(record.replace(pushed=commit), commit, None)
 
     def _lost_the_race(self, record: Round, commit: str) -> Round:
         if self.origin.tips.get(record.branch) != commit:
@@ -85,4 +85,4 @@ class Merging:
             reason = f"The base is protected, and GitHub would not merge ({refusal.said}). A person has to merge it."
             return record.waiting("merge_approval", reason)
         self.origin.refresh()
-        return self.hearing.merged(record, pull.merge_commit or self.origin.head, None)
+        return self.activity.merged(record, pull.merge_commit or self.origin.head, None)

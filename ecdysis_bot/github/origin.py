@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 
-from ecdysis_bot.errors import UsageError
+from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.github.lease import Lease
 from ecdysis_bot.repo.history import History
 from ecdysis_bot.repo.remote import Moved, Remote, Swap

@@ -3,16 +3,16 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ecdysis_bot.errors import Busy, EcdysisError, UsageError
+from ecdysis_bot.common.errors import Busy, EcdysisError, UsageError
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.github import reverts
+from ecdysis_bot.github.activity import Activity
 from ecdysis_bot.github.branch import Branches
 from ecdysis_bot.github.display import Display
-from ecdysis_bot.github.hearing import Hearing
 from ecdysis_bot.github.origin import BranchMoved, Origin
 from ecdysis_bot.github.pulls import Pulls
 from ecdysis_bot.github.refusals import Refused
-from ecdysis_bot.progress import log
-from ecdysis_bot.record import UNFINISHED, Round
+from ecdysis_bot.record.round import UNFINISHED, Round
 from ecdysis_bot.repo.history import History
 from ecdysis_bot.secrets import Secrets
 
@@ -23,7 +23,7 @@ class Publishing:
     origin: Origin
     branches: Branches
     pulls: Pulls
-    hearing: Hearing
+    activity: Activity
     display: Display
     secrets: Secrets
     _stored: dict[str, Round] = field(default_factory=dict)
@@ -43,8 +43,8 @@ class Publishing:
             record = record.replace(pull_request=before.pull_request)
         if self.branches.changes_workflows(record):
             # A guard is about to reject it. Pushed, it could run, or have GitHub refuse the history for good.
-            saved = self.save(record.replace(candidate=None))
-            return saved.replace(candidate=saved.candidate or record.candidate)
+            saved = self.save(record.replace(stage="edit", candidate=None))
+            return saved if saved.candidate else saved.replace(stage=record.stage, candidate=record.candidate)
         if before and _only_taken_up(before, record):
             return record
         if record.finished and before and not before.finished:
@@ -76,20 +76,20 @@ class Publishing:
         while True:
             tip = origin.tips.get(record.branch)
             # The editor's change and a person's push are joined. Any later push replaces the candidate.
-            heard = branches.hear_push(record.replace(candidate=None) if just_edited else record, tip, origin.head)
-            heard = heard.replace(candidate=record.candidate) if just_edited else heard
-            if tip and not heard.finished:
-                heard = branches.keep_pushes(heard, tip, origin.head, just_edited=just_edited)
-            if heard.finished:
-                return heard
-            if record.waiting_for == "merge_approval" and not heard.verdict:
-                heard = heard.waiting("next_run", UNFINISHED)
-            wanted, heard = branches.wanted(heard, tip, origin.head), self._store(heard)
+            synced = branches.note_push(record.replace(candidate=None) if just_edited else record, tip, origin.head)
+            synced = synced.replace(candidate=record.candidate) if just_edited else synced
+            if tip and not synced.finished:
+                synced = branches.keep_pushes(synced, tip, origin.head, just_edited=just_edited)
+            if synced.finished:
+                return synced
+            if record.waiting_for == "merge_approval" and not synced.verdict:
+                synced = synced.waiting("next_run", UNFINISHED)
+            wanted, synced = branches.wanted(synced, tip, origin.head), self._store(synced)
             with suppress(BranchMoved):
                 origin.push_history({record.branch: wanted})
                 if wanted != tip:
                     self.pulls.expect_no_status(wanted)
-                return heard.replace(pushed=wanted)
+                return synced.replace(pushed=wanted)
 
     def _open(self, record: Round) -> Round:
         try:
@@ -103,9 +103,9 @@ class Publishing:
         """What a person did while the bot was making up its mind comes before the bot's own verdict."""
         if record.merged or not record.pull_request or _dropped(record):
             return record
-        heard = self.hearing.hear(record.waiting("next_run", UNFINISHED))
-        news = {action.kind for action in heard.actions[len(record.actions) :]}
-        return heard if heard.finished or news - {"approve"} else record
+        synced = self.activity.sync(record.waiting("next_run", UNFINISHED))
+        news = {action.kind for action in synced.actions[len(record.actions) :]}
+        return synced if synced.finished or news - {"approve"} else record
 
     def _wind_up(self, record: Round) -> None:
         """The round is recorded by now. What fails here is left for the next run, which finds the branch."""

@@ -7,10 +7,10 @@ from typing import Any
 
 from github.PullRequest import PullRequest
 
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.common.frozen import Frozen
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.github.connection import Connection
 from ecdysis_bot.github.refusals import Refused
-from ecdysis_bot.progress import log
 
 STATUS_CONTEXT = "ecdysis/gate"
 WRITE = "pull-requests: write"

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from github import GithubException
 
-from ecdysis_bot.errors import EcdysisError
+from ecdysis_bot.common.errors import EcdysisError
 from ecdysis_bot.repo.repository import GitError
 
 PULL_REQUESTS_SETTING = (

@@ -3,17 +3,17 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.github.connection import Connection
 from ecdysis_bot.github.display import Display
 from ecdysis_bot.github.origin import BranchMoved, Origin
 from ecdysis_bot.github.protection import protection_of
 from ecdysis_bot.github.pulls import Pulls
 from ecdysis_bot.github.refusals import Protected
-from ecdysis_bot.progress import log
-from ecdysis_bot.record import Round
+from ecdysis_bot.record.round import Round
+from ecdysis_bot.repo.backend import BaseMoved
 from ecdysis_bot.report import markdown
 from ecdysis_bot.report.text import quoted
-from ecdysis_bot.venue import BaseMoved
 
 BRANCH_PREFIX = "ecdysis/revert/"
 

@@ -2,27 +2,20 @@
 
 import json
 import re
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.common.frozen import Frozen
 
-T = TypeVar("T")
-Schema = dict[str, Any]
-TEXT: Schema = {"type": "string"}
+T = TypeVar("T", bound=BaseModel)
 
 _THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
 
 
-class Say(Frozen):
+class ChatMessage(Frozen):
     role: Literal["system", "user", "assistant"]
     content: str
-
-
-class Format(Frozen):
-    name: str
-    json_schema: Schema
 
 
 class Unusable(Exception):
@@ -49,7 +42,7 @@ class Reply(Frozen):
     def cut_off(self) -> bool:
         return self.finish_reason.lower() in ("length", "max_tokens", "content_filter", "error", "abort")
 
-    def parsed(self, shape: TypeAdapter[T]) -> T:
+    def parsed(self, shape: type[T]) -> T:
         """The JSON object in the reply, whatever prose or code fence surrounds it."""
         if self.cut_off:
             raise Unusable("The reply was cut off before its end. Give a shorter one.")
@@ -59,19 +52,9 @@ class Reply(Frozen):
         if not start:
             raise Unusable("The reply holds no JSON object.")
         try:
-            return shape.validate_python(json.JSONDecoder(strict=False).raw_decode(self.text, start.start())[0])
+            return shape.model_validate(json.JSONDecoder(strict=False).raw_decode(self.text, start.start())[0])
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
             raise Unusable(f"The JSON has the wrong shape ({'; '.join(problems)}).") from None
         except (ValueError, RecursionError) as error:
             raise Unusable(f"The reply is not valid JSON ({error}).") from None
-
-
-def object_schema(**properties: Schema) -> Schema:
-    """Strict servers want every key required and no others allowed."""
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def list_schema(item: Schema, most: int | None = None) -> Schema:
-    """With `most`, it also may not be empty."""
-    return {"type": "array", "items": item} | ({"minItems": 1, "maxItems": most} if most else {})

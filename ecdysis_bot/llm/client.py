@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import openai
+from pydantic import BaseModel
 
 from ecdysis_bot.budget import Usage
+from ecdysis_bot.common.errors import EcdysisError, Outage
 from ecdysis_bot.config import ModelConfig
-from ecdysis_bot.errors import EcdysisError, Outage
-from ecdysis_bot.llm.chat import Format, Overflow, Reply, Say
+from ecdysis_bot.llm.chat import ChatMessage, Overflow, Reply
+from ecdysis_bot.llm.schema import strict_schema
 
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window|limit)|maximum context|prompt is too long|too many (input )?tokens"
@@ -47,7 +49,9 @@ class Client:
         except (openai.OpenAIError, AttributeError, ValueError):
             return []
 
-    def complete(self, chat: Sequence[Say], format_: Format | None, max_tokens: int | None) -> tuple[Reply, Usage]:
+    def complete(
+        self, chat: Sequence[ChatMessage], format_: type[BaseModel] | None, max_tokens: int | None
+    ) -> tuple[Reply, Usage]:
         while True:
             try:
                 request = self._request(chat, format_, max_tokens)
@@ -66,14 +70,16 @@ class Client:
                     "Check that it is running, and `base_url` in [model]."
                 ) from None
 
-    def _request(self, chat: Sequence[Say], format_: Format | None, max_tokens: int | None) -> dict[str, Any]:
-        request: dict[str, Any] = {"model": self._config.name, "messages": [say.model_dump() for say in chat]}
+    def _request(
+        self, chat: Sequence[ChatMessage], format_: type[BaseModel] | None, max_tokens: int | None
+    ) -> dict[str, Any]:
+        request: dict[str, Any] = {"model": self._config.name, "messages": [message.model_dump() for message in chat]}
         if max_tokens and not {"max_tokens", "max_completion_tokens"} & self._config.extra_body.keys():
             request[self._limit_key] = max_tokens
         if format_ and self._formats:
             request["response_format"] = {"type": self._formats[0]}
             if self._formats[0] == "json_schema":
-                schema = {"name": format_.name, "strict": True, "schema": format_.json_schema}
+                schema = {"name": format_.__name__.lower(), "strict": True, "schema": strict_schema(format_)}
                 request["response_format"]["json_schema"] = schema
         return request | self._config.extra_body
 
@@ -104,7 +110,9 @@ class Client:
             f"{answer[:300]}. Check `base_url` in [model], which usually ends in /v1, or try again later."
         )
 
-    def _adapt_or_raise(self, error: openai.APIStatusError, format_: Format | None, max_tokens: int | None) -> None:
+    def _adapt_or_raise(
+        self, error: openai.APIStatusError, format_: type[BaseModel] | None, max_tokens: int | None
+    ) -> None:
         said, status = error.response.text, error.status_code
         refused = status in (400, 422, 500, 501)
         if status == 413 or (status not in (401, 403) and _OVERFLOW.search(said)):

@@ -3,18 +3,20 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import BaseModel
+
 from ecdysis_bot.budget import Budget
+from ecdysis_bot.common.errors import EcdysisError, UsageError
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.config import EMBEDDED, ModelConfig
-from ecdysis_bot.errors import EcdysisError, UsageError
-from ecdysis_bot.llm.chat import Format, Overflow, Reply, Say
+from ecdysis_bot.llm.chat import ChatMessage, Overflow, Reply
 from ecdysis_bot.llm.embedded import CONTEXT_TOKENS, serve_embedded
 from ecdysis_bot.llm.prices import has_price, price_of
-from ecdysis_bot.progress import log
+from ecdysis_bot.llm.schema import strict_schema
 from ecdysis_bot.secrets import Secrets
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ SMALLEST_ROOM = 2500
 # Traces full of JSON and ids run to about three characters a token.
 CHARACTERS_PER_TOKEN = 3
 
-Chat = Callable[[int], Sequence[Say]]
+Chat = Callable[[int], Sequence[ChatMessage]]
 """Builds a request of at most about this many characters."""
 
 
@@ -34,15 +36,16 @@ class Model:
         self.config, self._secrets, self._budget, self._resources = config, secrets, budget, resources
         default = CONTEXT_TOKENS if config.name == EMBEDDED else DEFAULT_CONTEXT_TOKENS
         context_tokens = config.context_tokens or default
-        self.small = config.small or config.name == EMBEDDED
+        self._base_url = config.base_url
+        self._client: Client | None = None
         self.full_room = self.room = _room_in(context_tokens)
         self._turns: Path | None = None
 
-    @cached_property
-    def base_url(self) -> str | None:
-        if self.config.name == EMBEDDED:
-            return self._resources.enter_context(serve_embedded())
-        return self.config.base_url
+    def start(self) -> str | None:
+        """The server's address. The embedded model is downloaded and started on the first call."""
+        if self.config.name == EMBEDDED and not self._base_url:
+            self._base_url = self._resources.enter_context(serve_embedded())
+        return self._base_url
 
     def require_settings(self) -> None:
         """What can be found wrong without a call, before any rollout is paid for."""
@@ -61,7 +64,7 @@ class Model:
 
     def check(self) -> None:
         self.require_settings()
-        self.ask(lambda _: [Say(role="user", content="Answer with the word ok.")], small_tokens=8)
+        self.ask(lambda _: [ChatMessage(role="user", content="Answer with the word ok.")])
 
     @contextmanager
     def remembering(self, folder: Path) -> Iterator[None]:
@@ -73,35 +76,36 @@ class Model:
         finally:
             self._turns = None
 
-    def ask(self, chat: Chat, format_: Format | None = None, *, small_tokens: int) -> Reply:
-        """Only a small model, which rambles, is given a limit. For others it would have to allow for reasoning."""
+    def ask(self, chat: Chat, format_: type[BaseModel] | None = None, max_tokens: int | None = None) -> Reply:
         if self._turns is None:
-            return self._ask_until_it_fits(chat, format_, small_tokens)
+            return self._ask_until_it_fits(chat, format_, max_tokens)
         # Named by the request before any shrinking, which a resumed run would not know about.
-        inputs = [self.config, *chat(self.full_room), *([format_] if format_ else [])]
-        saved = self._turns / hashlib.sha256(ascii([part.model_dump() for part in inputs]).encode()).hexdigest()
+        inputs = [
+            *(part.model_dump() for part in (self.config, *chat(self.full_room))),
+            format_ and strict_schema(format_),
+        ]
+        saved = self._turns / hashlib.sha256(ascii(inputs).encode()).hexdigest()
         with suppress(FileNotFoundError, ValueError):  # A kill or a full disk can leave half a file.
             return Reply.model_validate_json(saved.read_bytes())
-        reply = self._ask_until_it_fits(chat, format_, small_tokens)
+        reply = self._ask_until_it_fits(chat, format_, max_tokens)
         saved.write_bytes(reply.model_dump_json().encode())
         return reply
 
-    @cached_property
-    def _client(self) -> "Client":
+    def _connect(self) -> "Client":
         from ecdysis_bot.llm.client import Client  # Importing openai takes half a second.
 
-        client = Client(self.config, self.base_url)
-        self._resources.callback(client.close)
-        return client
+        if not self._client:
+            self._client = self._resources.enter_context(closing(Client(self.config, self.start())))
+        return self._client
 
-    def _ask_until_it_fits(self, chat: Chat, format_: Format | None, small_tokens: int) -> Reply:
+    def _ask_until_it_fits(self, chat: Chat, format_: type[BaseModel] | None, max_tokens: int | None) -> Reply:
         while True:
             self._budget.check()
-            says = [say.replace(content=self._sendable(say.content)) for say in chat(self.room)]
+            messages = [message.replace(content=self._sendable(message.content)) for message in chat(self.room)]
             try:
-                reply, usage = self._client.complete(says, format_, small_tokens if self.small else None)
+                reply, usage = self._connect().complete(messages, format_, max_tokens)
             except Overflow as overflow:
-                self._shrink(sum(len(say.content) for say in says), overflow.context_tokens)
+                self._shrink(sum(len(message.content) for message in messages), overflow.context_tokens)
                 continue
             usd = price_of(self.config, usage)
             self._budget.spend(usage.replace(model_usd=usd or 0, unpriced_calls=int(usd is None)))

@@ -2,8 +2,8 @@
 
 import os
 
+from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.config import ModelConfig
-from ecdysis_bot.errors import UsageError
 
 HOSTED_DEFAULT = "gpt-4.1-mini"
 

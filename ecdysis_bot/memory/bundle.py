@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.memory.skills import StoredSkill
 from ecdysis_bot.report.text import one_line
 

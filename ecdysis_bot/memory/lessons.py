@@ -5,15 +5,15 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import Protocol, TypeVar
 
-from ecdysis_bot.phrases import shares
-from ecdysis_bot.record import Round
+from ecdysis_bot.common.phrases import allocate
+from ecdysis_bot.record.round import Round
 from ecdysis_bot.report import wording
 from ecdysis_bot.report.text import one_line
 
 REMEMBERED = 60
 """How many records are read, so that a long history costs no more than a short one."""
 ATTEMPTS = 3
-"""How many attempts a group may resist before it gives way."""
+"""After this many rounds on a group without a merge, the other groups come first."""
 
 _SHORTEST_ENTRY, _USUAL_ENTRY, _LONGEST_ENTRY = 140, 230, 900
 _JUDGED = ("merged", "rejected", "inconclusive", "no_candidate")
@@ -71,7 +71,7 @@ def _entry(record: Round, size: int, secret: set[str]) -> str:
 def _share(parts: Sequence[str], room: int) -> str:
     """Join the parts as sentences, shortening the longest ones until they fit."""
     sentences = [one_line(part).rstrip(".") + "." for part in parts]
-    sizes = shares([len(sentence) + 1 for sentence in sentences], room)
+    sizes = allocate([len(sentence) + 1 for sentence in sentences], room)
     return " ".join(one_line(sentence, size - 1) for sentence, size in zip(sentences, sizes, strict=True))
 
 
@@ -96,17 +96,17 @@ class Group(Protocol):
 G = TypeVar("G", bound=Group)
 
 
-def by_promise(groups: Iterable[G], rounds: Iterable[Round]) -> list[G]:
+def least_tried_first(groups: Iterable[G], rounds: Iterable[Round]) -> list[G]:
     """The groups in their order, except that each `ATTEMPTS` failed attempts on one move it behind the others."""
-    resisted: dict[str, int] = {}
-    mended: set[str] = set()
+    failed_attempts: dict[str, int] = {}
+    fixed: set[str] = set()
     for record in islice(rounds, REMEMBERED):
-        if record.status in _JUDGED and (key := _aim(record)) is not None and key not in mended:
+        if record.status in _JUDGED and (key := _aim(record)) is not None and key not in fixed:
             if wording.outcome(record) == "merged":
-                mended.add(key)
+                fixed.add(key)
             else:
-                resisted[key] = resisted.get(key, 0) + 1
-    return sorted(groups, key=lambda group: resisted.get(group.key, 0) // ATTEMPTS)
+                failed_attempts[key] = failed_attempts.get(key, 0) + 1
+    return sorted(groups, key=lambda group: failed_attempts.get(group.key, 0) // ATTEMPTS)
 
 
 def _aim(record: Round) -> str | None:

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 import yaml
 
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.files import Changes, File, Files
+from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.config import HarnessConfig
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.fdcr.spec import Skill, Spec
-from ecdysis_bot.files import Changes, File, Files
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.record.spec import Skill, Spec
 from ecdysis_bot.report.text import one_line, printable
 from ecdysis_bot.skill_loader import SKILL_FILE, split_skill
 

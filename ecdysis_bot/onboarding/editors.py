@@ -3,9 +3,9 @@
 import shlex
 import tomllib
 
-from ecdysis_bot.bundled import ADAPTERS
+from ecdysis_bot.common.bundled import ADAPTERS
+from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.config import EditorConfig, ModelConfig
-from ecdysis_bot.frozen import Frozen
 from ecdysis_bot.onboarding.init.runtime import on_actions
 
 

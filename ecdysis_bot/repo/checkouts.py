@@ -6,13 +6,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ecdysis_bot.common.errors import EcdysisError
 from ecdysis_bot.config import Config
-from ecdysis_bot.errors import EcdysisError
-from ecdysis_bot.process.scratch import explain_full_disk, remove, scratch_folder
 from ecdysis_bot.repo.export import export
 from ecdysis_bot.repo.linked_files import LinkedFiles
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.repo.snapshot import Snapshot
+from ecdysis_bot.sandbox.scratch import explain_full_disk, remove, scratch_folder
 
 
 @dataclass(eq=False)

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ecdysis_bot.errors import EcdysisError
-from ecdysis_bot.files import SUBMODULE
-from ecdysis_bot.process.scratch import FULL_DISK, full_disk_message
-from ecdysis_bot.progress import log
+from ecdysis_bot.common.errors import EcdysisError
+from ecdysis_bot.common.files import SUBMODULE
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.repo.command import GitError, git_text
+from ecdysis_bot.sandbox.scratch import FULL_DISK, full_disk_message
 
 # Whatever the user's own work tree is like, a checkout is whole and has the line ends that were committed.
 _SETTINGS = (

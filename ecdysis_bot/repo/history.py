@@ -8,8 +8,9 @@ from functools import cached_property, partial
 
 from pydantic import ValidationError
 
-from ecdysis_bot.errors import EcdysisError, UsageError
-from ecdysis_bot.record import FORMAT_VERSION, Round, now
+from ecdysis_bot.common.errors import EcdysisError, UsageError
+from ecdysis_bot.record.migration import migrated
+from ecdysis_bot.record.round import FORMAT_VERSION, Round, now
 from ecdysis_bot.repo.history_ref import Folders, HistoryRef, folders_at, make_tree
 from ecdysis_bot.repo.privacy import private_rounds, was_rebased_onto
 from ecdysis_bot.repo.repository import GitError, Repository
@@ -124,7 +125,7 @@ class History:
         """
 
         def private(records: Sequence[Round]) -> set[str]:
-            may_yet_merge = {record.id for record in records if record.venue == "local" and not record.finished}
+            may_yet_merge = {record.id for record in records if record.backend == "local" and not record.finished}
             return may_yet_merge | private_rounds(self._repository, records, pushed)
 
         self._sort(published, private)
@@ -175,9 +176,10 @@ class History:
         return "origin" if "origin" in names else "*" * bool(names)
 
     def _folder(self, record: Round) -> str:
+        version = {"version": max(record.version, FORMAT_VERSION)}
         # Going through `json` escapes lone surrogates, which a model or a file name can bring.
         pages = {
-            "round.json": json.dumps(record.model_dump(), indent=1, default=lambda at: at.isoformat()) + "\n",
+            "round.json": json.dumps(record.model_dump() | version, indent=1, default=lambda at: at.isoformat()) + "\n",
             "review.md": self._render(record),
         }
         blobs = {name: self._repository.write_blob(text.encode(errors="replace")) for name, text in pages.items()}
@@ -218,7 +220,7 @@ def _parse(id_: str, content: bytes) -> Round:
                 f"Round {id_} was written in format version {data['version']}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade ecdysis-bot."
             )
-        return Round.model_validate(data)
+        return Round.model_validate(migrated(data))
     except (ValueError, KeyError, TypeError) as error:
         detail = error.errors()[0] if isinstance(error, ValidationError) else None
         cause = f"{'.'.join(map(str, detail['loc']))}: {detail['msg']}" if detail else repr(error)

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ecdysis_bot.errors import EcdysisError
-from ecdysis_bot.files import LFS_POINTER
-from ecdysis_bot.progress import log
+from ecdysis_bot.common.errors import EcdysisError
+from ecdysis_bot.common.files import LFS_POINTER
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.repo.command import GitError, git_bytes, git_text
 
 POINTER_BYTES = 1024

@@ -8,8 +8,8 @@ from secrets import token_hex
 
 from pydantic import TypeAdapter
 
-from ecdysis_bot.frozen import Frozen
-from ecdysis_bot.links import contents, holds_packages
+from ecdysis_bot.common.frozen import Frozen
+from ecdysis_bot.common.links import contents, holds_packages
 
 _INSTALLED = ("lib/*/site-packages/*-info", "conda-meta/*.json", "[!.]*/package.json", "@*/*/package.json")
 

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from secrets import token_bytes, token_hex
 
+from ecdysis_bot.common.errors import Paused
+from ecdysis_bot.common.links import Links, contents
+from ecdysis_bot.common.phrases import some
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.config import Config
-from ecdysis_bot.errors import Paused
-from ecdysis_bot.links import Links, contents
-from ecdysis_bot.phrases import some
-from ecdysis_bot.process.env_files import without_github_credentials
-from ecdysis_bot.process.scratch import explain_full_disk, scratch_folder
-from ecdysis_bot.progress import log
 from ecdysis_bot.repo.link_watch import LinkWatch
 from ecdysis_bot.repo.linking import copy_aside, link_into
 from ecdysis_bot.repo.repository import Repository
+from ecdysis_bot.sandbox.env_files import without_github_credentials
+from ecdysis_bot.sandbox.scratch import explain_full_disk, scratch_folder
 from ecdysis_bot.secrets import Secrets
 
 MOST_RENEWALS = 3

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from ecdysis_bot.links import holds_packages
-from ecdysis_bot.process.env_files import without_github_credentials
-from ecdysis_bot.process.startup.sitecustomize import redirected
+from ecdysis_bot.common.links import holds_packages
+from ecdysis_bot.sandbox.env_files import without_github_credentials
+from ecdysis_bot.sandbox.startup.sitecustomize import redirected
 
 COPY_BYTES, COPY_FILES = 128 * 2**20, 2000
 """Up to this size a link is a copy, which the eval may write to and which is put back before each call."""

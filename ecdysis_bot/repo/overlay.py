@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from ecdysis_bot.patterns import Patterns
+from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.repo.repository import Repository
 
 MOST_MOUNTS = 100

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from ecdysis_bot.record import Round
+from ecdysis_bot.record.round import Round
 from ecdysis_bot.repo.repository import BOT_EMAIL, GitError, Repository
 
 
 def named_commits(record: Round) -> list[str]:
     """A round on GitHub began and landed on origin, and so did a revert that has a pull request as its subject."""
-    own = (record.base, record.merged) if record.venue == "local" else ()
+    own = (record.base, record.merged) if record.backend == "local" else ()
     reverts = (action.source for action in record.actions if action.kind == "revert" and not action.subject)
     return [commit for commit in (*own, record.reverted, *reverts) if commit]
 

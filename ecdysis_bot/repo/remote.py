@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from ecdysis_bot.errors import EcdysisError, UsageError
+from ecdysis_bot.common.errors import EcdysisError, UsageError
 from ecdysis_bot.repo.lfs import POINTER_BYTES, pointer_in
 from ecdysis_bot.repo.repository import GitError, Repository
 

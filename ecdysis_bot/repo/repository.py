@@ -10,20 +10,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.files import LFS_POINTER, SUBMODULE, Changes, File, Files
+from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.config import CONFIG_NAME, Config, parse_config
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.files import LFS_POINTER, SUBMODULE, Changes, File, Files
-from ecdysis_bot.patterns import Patterns
-from ecdysis_bot.process.scratch import scratch_folder
 from ecdysis_bot.repo.command import GitError, git_bytes, git_text
 from ecdysis_bot.repo.lfs import Lfs, pointer_in
+from ecdysis_bot.sandbox.scratch import scratch_folder
 
 __all__ = ["GitError", "Repository"]
 
 BOT_NAME, BOT_EMAIL = "ecdysis-bot", "ecdysis-bot@noreply.invalid"
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     object: str
 
@@ -135,11 +135,11 @@ class Repository:
     def is_modified(self, path: Path) -> bool:
         return bool(self.git("status", "--porcelain", "--untracked-files=no", "--", str(path)))
 
-    def entries(self, commit: str, patterns: Patterns) -> dict[str, Entry]:
+    def entries(self, commit: str, patterns: Patterns) -> dict[str, TreeEntry]:
         roots = patterns.roots()
         listing = self.git("ls-tree", "-rz", commit, "--", *roots) if roots else ""
         rows = (row.split("\t", 1) for row in listing.split("\0") if row)
-        return {path: Entry(*about.split()[::2]) for about, path in rows if path in patterns}
+        return {path: TreeEntry(*about.split()[::2]) for about, path in rows if path in patterns}
 
     def files(self, commit: str, *patterns: Iterable[str]) -> Files:
         """The files that match any of several pattern lists, by their path from the config's folder."""
@@ -149,7 +149,9 @@ class Repository:
     def changes(self, old: str, new: str) -> Changes:
         """Paths outside the config's folder start with `../`."""
         fields = self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new).split("\0")
-        entries = {path: Entry(*about.split()[1:4:2]) for about, path in zip(fields[::2], fields[1::2], strict=False)}
+        entries = {
+            path: TreeEntry(*about.split()[1:4:2]) for about, path in zip(fields[::2], fields[1::2], strict=False)
+        }
         present = {path: entry for path, entry in entries.items() if int(entry.mode)}
         return dict.fromkeys(map(self._from_folder, entries)) | self._load(new, present)
 
@@ -233,7 +235,7 @@ class Repository:
             self.git("read-tree", "--no-sparse-checkout", commit, env=env)
             yield env
 
-    def _load(self, commit: str, entries: Mapping[str, Entry]) -> dict[str, File]:
+    def _load(self, commit: str, entries: Mapping[str, TreeEntry]) -> dict[str, File]:
         """Takes paths from the top of the repository, and gives them from the config's folder."""
         blobs = iter(self.read_objects([entry.object for entry in entries.values() if entry.mode != SUBMODULE]))
         contents = {

@@ -10,7 +10,7 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from ecdysis_bot.process.scratch import remove
+from ecdysis_bot.sandbox.scratch import remove
 
 State = tuple[int, ...]
 

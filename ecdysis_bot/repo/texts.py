@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator, Mapping
 
-from ecdysis_bot.files import Files
+from ecdysis_bot.common.files import Files
 from ecdysis_bot.repo.repository import Repository
 
 

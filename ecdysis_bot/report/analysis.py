@@ -3,9 +3,9 @@
 import textwrap
 from collections.abc import Iterator
 
-from ecdysis_bot.evidence.groups import Analysis, FailureGroup
 from ecdysis_bot.report.text import one_line, plain
 from ecdysis_bot.report.wording import count, some
+from ecdysis_bot.results.groups.analysis import Analysis, FailureGroup
 
 _MOST_GROUPS = 25
 _MOST_TASKS = 6

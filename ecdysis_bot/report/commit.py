@@ -2,7 +2,7 @@
 
 import textwrap
 
-from ecdysis_bot.record import Round
+from ecdysis_bot.record.round import Round
 from ecdysis_bot.report import wording
 from ecdysis_bot.report.markdown import title
 from ecdysis_bot.report.text import commit_safe

@@ -6,9 +6,9 @@ from contextlib import suppress
 from textwrap import indent
 from typing import TypeVar
 
-from ecdysis_bot.fdcr.spec import Spec, Turn
 from ecdysis_bot.gate.verdict import TaskResult, Verdict
-from ecdysis_bot.record import Round
+from ecdysis_bot.record.round import Round
+from ecdysis_bot.record.spec import Spec, Turn
 from ecdysis_bot.report import wording
 from ecdysis_bot.report.text import commit_safe, fenced, inert, one_line, quoted
 from ecdysis_bot.report.wording import headline as headline
@@ -166,7 +166,7 @@ def _next(record: Round) -> str:
     }.get(
         record.waiting_for or "",
         "The bot carries on from here, in its next run if this one stops. Only a change that scores better is merged."
-        + (" Closing this pull request ends the round." if record.venue == "github" else ""),
+        + (" Closing this pull request ends the round." if record.backend == "github" else ""),
     )
 
 

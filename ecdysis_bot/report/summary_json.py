@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ecdysis_bot.record import Round
+from ecdysis_bot.record.round import Round
 from ecdysis_bot.report import wording
 
 _RECORD_FIELDS = {

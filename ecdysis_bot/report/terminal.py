@@ -7,7 +7,7 @@ from textwrap import indent
 
 from ecdysis_bot.budget import Usage
 from ecdysis_bot.gate.verdict import Verdict
-from ecdysis_bot.record import Round
+from ecdysis_bot.record.round import Round
 from ecdysis_bot.report import wording
 from ecdysis_bot.report.text import one_line, plain
 

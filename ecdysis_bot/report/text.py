@@ -6,7 +6,7 @@ of the surrounding Markdown, holds inside code too, and leaves ordinary words as
 
 import re
 
-from ecdysis_bot import phrases
+from ecdysis_bot.common import phrases
 
 _GAP = "\u200b"
 

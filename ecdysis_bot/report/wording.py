@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from ecdysis_bot import phrases
 from ecdysis_bot.budget import Usage
-from ecdysis_bot.fdcr.spec import Spec, Turn
+from ecdysis_bot.common import phrases
+from ecdysis_bot.common.phrases import count as count
 from ecdysis_bot.gate.verdict import Interval, TaskResult, Verdict
-from ecdysis_bot.phrases import count as count
-from ecdysis_bot.record import Action, Round
+from ecdysis_bot.record.round import Action, Round
+from ecdysis_bot.record.spec import Spec, Turn
 from ecdysis_bot.report.text import one_line
 
 _WAITING = {
@@ -229,7 +229,7 @@ def deed(action: Action) -> str:
 def command(record: Round, verb: str) -> str:
     """The command line that applies `verb` to this round, from the top of the repository."""
     folder = ["-C", record.folder] if record.folder else []
-    github = ["--github"] if verb == "rollback" and record.venue == "github" else []
+    github = ["--github"] if verb == "rollback" and record.backend == "github" else []
     return shlex.join(["ecdysis-bot", *folder, verb, record.id, *github])
 
 

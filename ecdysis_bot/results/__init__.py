@@ -1,0 +1,1 @@
+"""Reading an eval's results, with one reader for each format."""

@@ -18,7 +18,7 @@ _READS = re.compile(
 _HANDS_OVER = "transfer_to_human"
 
 
-class Action(NamedTuple):
+class ToolUse(NamedTuple):
     name: str
     arguments: dict[str, Any]
     role: str = "assistant"
@@ -26,7 +26,7 @@ class Action(NamedTuple):
     """The arguments that matter. None means all."""
     refused: bool = False
 
-    def differences(self, call: "Action") -> list[str]:
+    def differences(self, call: "ToolUse") -> list[str]:
         names = call.arguments if self.compared is None else self.compared
         return [name for name in names if self.arguments.get(name) != call.arguments.get(name)]
 
@@ -39,7 +39,7 @@ def is_look_up(tool: str) -> bool:
     return bool(_READS.match(tool))
 
 
-def compare_actions(expected: Sequence[Action], messages: Sequence[Message]) -> list[Finding]:
+def compare_actions(expected: Sequence[ToolUse], messages: Sequence[Message]) -> list[Finding]:
     """Missed and wrong calls in the task's order, then unexpected ones."""
     made = list(_calls(messages, {action.name for action in expected}))
     missed = []
@@ -63,12 +63,12 @@ def compare_actions(expected: Sequence[Action], messages: Sequence[Message]) -> 
     ]
 
 
-def _calls(messages: Sequence[Message], expected: set[str]) -> Iterator[Action]:
+def _calls(messages: Sequence[Message], expected: set[str]) -> Iterator[ToolUse]:
     """Those to the `expected` tools, and the agent's other calls that change something."""
     for message in messages:
         for call in message.tool_calls:
             if call.name in expected or (message.role == "assistant" and not is_look_up(call.name)):
-                yield Action(call.name, _arguments(call.arguments), message.role, refused=call.failed)
+                yield ToolUse(call.name, _arguments(call.arguments), message.role, refused=call.failed)
 
 
 def _arguments(written: str) -> dict[str, Any]:
@@ -78,14 +78,14 @@ def _arguments(written: str) -> dict[str, Any]:
         return {"arguments": written}
 
 
-def _never(action: Action, alone: bool) -> Finding:
+def _never(action: ToolUse, alone: bool) -> Finding:
     """An agent that works `alone` has the user's tools too."""
     if action.role == "user" and not alone:
         return _mistake("user not led to", action, detail=f"The user was never led to call {action}.")
     return _mistake("missed call to", action, detail=f"Never made the expected call {action}.")
 
 
-def _wrong(action: Action, call: Action) -> Finding:
+def _wrong(action: ToolUse, call: ToolUse) -> Finding:
     if not (names := action.differences(call)):
         return _mistake("tool refused", action, detail=f"The expected call {action} ended in an error.")
     values = "; ".join(
@@ -95,7 +95,7 @@ def _wrong(action: Action, call: Action) -> Finding:
     return _mistake("wrong arguments to", action, about=names[0], detail=f"In {action.name}, {values}.")
 
 
-def _mistake(kind: str, call: Action, detail: str, about: str = "") -> Finding:
+def _mistake(kind: str, call: ToolUse, detail: str, about: str = "") -> Finding:
     return Finding(name=f"{kind} {call.name}", family=f"{kind} various tools", about=about, detail=detail)
 
 

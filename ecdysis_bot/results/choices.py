@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.progress import log
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.results.problems import Unreadable
 from ecdysis_bot.results.values import shown
 

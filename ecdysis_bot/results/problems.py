@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from msgspec import DecodeError, ValidationError
 
-from ecdysis_bot.errors import EcdysisError
+from ecdysis_bot.common.errors import EcdysisError
 
 MAX_FILE_BYTES = 4 << 30
 """For one file, and for all that an archive unpacks to."""

@@ -8,8 +8,8 @@ from typing import Any
 
 from msgspec import Raw
 
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.progress import log
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.results.choices import Choices
 from ecdysis_bot.results.document import NULL, Document, SeveralValues
 from ecdysis_bot.results.formats import harbor, inspect_ai, jsonl, junit, promptfoo, table, tau2, tau_bench

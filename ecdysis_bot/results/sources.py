@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ecdysis_bot.progress import log
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.results.problems import (
     MAX_FILE_BYTES,
     MAX_FILES,

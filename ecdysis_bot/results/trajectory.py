@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.common.frozen import Frozen
 
 
 class ToolCall(Frozen):

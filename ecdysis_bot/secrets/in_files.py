@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from ecdysis_bot.errors import UsageError
+from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.secrets import signs
 from ecdysis_bot.secrets.settings import Setting, assignments, settings_in, snake_case, variables_in
 

@@ -13,8 +13,8 @@ from urllib.parse import quote, quote_plus
 
 from pydantic import BaseModel
 
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.links import Links, contents
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.links import Links, contents
 from ecdysis_bot.secrets.in_files import secrets_in
 from ecdysis_bot.secrets.signs import credentials_in_urls, secret_values
 

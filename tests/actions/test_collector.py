@@ -5,8 +5,8 @@ from uuid import uuid4
 
 import pytest
 
-from ecdysis_bot.collector.protocol import Call
-from ecdysis_bot.errors import BudgetSpent, EcdysisError, Paused
+from ecdysis_bot.common.errors import BudgetSpent, EcdysisError, Paused
+from ecdysis_bot.evaluation.collectors.protocol import Call
 from ecdysis_bot.github.actions.messages import Result
 from ecdysis_bot.results.trajectory import Trajectory
 from tests.support.forge.messages import BAD_GATEWAY, NO_PERMISSION
@@ -22,7 +22,7 @@ def calls(hosted, *task_lists, commit=None):
 
 def collect(hosted, *task_lists):
     with hosted.project() as project:
-        return list(project.collector.collect(calls(hosted, *task_lists)))
+        return list(project.runners.collector.collect(calls(hosted, *task_lists)))
 
 
 def ids(collected):
@@ -48,7 +48,7 @@ def test_a_step_is_one_sharded_dispatch_for_each_commit(hosted):
     base, candidate = hosted.harness.head, hosted.harness.commit({"agent/prompt.md": "alpha beta gamma"})
     step = calls(hosted, ALL, ALL[:4], commit=base) + calls(hosted, ALL, commit=candidate)
     with hosted.project() as project:
-        collected = {each.call: each for each in project.collector.collect(step)}
+        collected = {each.call: each for each in project.runners.collector.collect(step)}
         assert project.budget.spent.rollouts == 28
 
     assert hosted.asked() == [[1], [5, 6, 2, 2], [6, 6]]
@@ -72,7 +72,7 @@ def test_base_and_candidate_run_side_by_side_and_keep_their_own_results(hosted):
     step = both_sides(hosted, jobs=2)
     hosted.first(lambda run: None, end_both)
     with hosted.project() as project, hosted.short_of_time():
-        rewards = {each.call: each.trajectories[0].reward for each in project.collector.collect(step)}
+        rewards = {each.call: each.trajectories[0].reward for each in project.runners.collector.collect(step)}
     assert [rewards[call] for call in step] == [1, 0]
     assert [run.inputs["commit"] for run in hosted.runs] == [call.commit for call in step]
 
@@ -82,19 +82,19 @@ def test_no_more_than_jobs_start_at_once_and_a_later_invocation_takes_them_up(ho
     step = both_sides(hosted, jobs)
     hosted.first(*[lambda run: None] * jobs)
     with hosted.project() as project, hosted.short_of_time(), pytest.raises(Paused):
-        list(project.collector.collect(step))
+        list(project.runners.collector.collect(step))
     assert len(hosted.runs) == jobs
     for run in hosted.runs:
         hosted.work(run)
     with hosted.project() as project:
-        assert {each.call for each in project.collector.collect(step)} == set(step)
+        assert {each.call for each in project.runners.collector.collect(step)} == set(step)
     assert len(hosted.runs) == 2
 
 
 def test_the_other_side_is_cancelled_if_unwanted(hosted):
     step = both_sides(hosted, jobs=2)
     hosted.first(answering(hosted), lambda run: None)
-    with hosted.project() as project, closing(project.collector.collect(step)) as results:
+    with hosted.project() as project, closing(project.runners.collector.collect(step)) as results:
         next(results)
     assert [run.cancelled for run in hosted.runs] == [False, True]
 
@@ -103,7 +103,7 @@ def test_the_other_side_is_not_dispatched_when_the_money_is_gone(hosted):
     step = both_sides(hosted, jobs=1, budget={"usd": 1})
     hosted.first(answering(hosted, cost=2))
     with hosted.project() as project, pytest.raises(BudgetSpent):
-        list(project.collector.collect(step))
+        list(project.runners.collector.collect(step))
     assert len(hosted.runs) == 1
 
 
@@ -118,7 +118,7 @@ def test_an_eval_that_ignores_the_task_list_is_paid_and_counted_once(hosted):
     hosted.harness.commit({"eval.py": EVAL.replace("filter(tasks.get, wanted)", "tasks")})
     hosted.publish(collector={"jobs": 4})
     with hosted.project() as project:
-        collected = list(project.collector.collect(calls(hosted, ALL, ALL[:6])))
+        collected = list(project.runners.collector.collect(calls(hosted, ALL, ALL[:6])))
         assert project.budget.spent.rollouts == 24
     assert [ids(each) for each in collected] == [list(ALL)] * 2
     assert hosted.asked() == [[1], [6]]
@@ -139,7 +139,7 @@ def test_a_task_that_every_shard_returns_is_charged_but_counted_once(hosted):
     hosted.harness.commit({"eval.py": EVAL.replace("filter(tasks.get, wanted)", "{*wanted, 'task-12'}")})
     hosted.publish(collector={"jobs": 2})
     with hosted.project() as project:
-        [collected] = project.collector.collect(calls(hosted, ALL))
+        [collected] = project.runners.collector.collect(calls(hosted, ALL))
         assert (ids(collected), project.budget.spent.rollouts) == (list(ALL), 14)
 
 
@@ -155,7 +155,7 @@ def test_five_thousand_random_ids_fit_the_dispatches(hosted):
 def test_a_call_is_yielded_while_its_run_goes_on_and_the_rest_is_cancelled_if_unwanted(hosted):
     hosted.publish()
     hosted.first(lambda run: answering(hosted)(run, run.shards[1:]))
-    with hosted.project() as project, closing(project.collector.collect(calls(hosted, ALL, ALL[:2]))) as step:
+    with hosted.project() as project, closing(project.runners.collector.collect(calls(hosted, ALL, ALL[:2]))) as step:
         assert ids(next(step)) == list(ALL[:2])
         assert not hosted.runs[0].over.is_set()
     assert hosted.runs[0].cancelled
@@ -255,7 +255,7 @@ def test_a_failing_eval_is_reported_and_not_run_again(hosted):
 def test_an_eval_is_stopped_before_its_job_is(hosted, monkeypatch):
     hosted.publish(collector={"command": "sleep 60"})
     with hosted.project() as project:
-        collector = project.collector
+        collector = project.runners.collector
         monkeypatch.setenv("ECDYSIS_JOB_MINUTES", "0.002")
         [collected] = collector.collect(calls(hosted, ALL))
     assert collected.timed_out

@@ -2,14 +2,14 @@ from secrets import token_urlsafe
 
 import pytest
 
+from ecdysis_bot.common.errors import EcdysisError
 from ecdysis_bot.editor.protocol import EditJob, NoEdit
-from ecdysis_bot.errors import EcdysisError
 
 
 def edit(hosted, command, brief=lambda _: "Fix it."):
     hosted.publish(editor={"command": command, "secrets": ["EDITOR_KEY"]})
     with hosted.project() as project:
-        return project.editor.edit(EditJob(project.base_commit, brief, {}, bool, list))
+        return project.runners.editor.edit(EditJob(project.base_commit, brief, {}, bool, list))
 
 
 def test_a_brief_that_compresses_badly_is_shortened_to_fit(hosted):

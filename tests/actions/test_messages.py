@@ -4,9 +4,9 @@ import zipfile
 
 import pytest
 
-from ecdysis_bot.files import File
+from ecdysis_bot.common.files import File
 from ecdysis_bot.github.actions import messages
-from ecdysis_bot.github.actions.messages import Order, Result, fit_one_dispatch, read_result
+from ecdysis_bot.github.actions.messages import JobOrder, Result, fit_one_dispatch, read_result
 from ecdysis_bot.results.trajectory import Message, ToolCall, Trajectory
 
 
@@ -22,8 +22,8 @@ def changing(path, mode="100644"):
 
 def test_one_dispatch_holds_five_thousand_ordinary_ids_and_at_most_a_full_matrix():
     tasks = tuple(f"evals.test_airline::test_booking[case-{number}]" for number in range(5000))
-    orders = [Order(name=str(number), tasks=tasks[number::257]) for number in range(257)]
-    assert fit_one_dispatch([Order(name="all", tasks=tasks)])
+    orders = [JobOrder(name=str(number), tasks=tasks[number::257]) for number in range(257)]
+    assert fit_one_dispatch([JobOrder(name="all", tasks=tasks)])
     assert fit_one_dispatch(orders[:256])
     assert not fit_one_dispatch(orders)
 

@@ -1,6 +1,6 @@
 """Whole rounds, coordinated as on Actions."""
 
-from ecdysis_bot.collector.protocol import Call
+from ecdysis_bot.evaluation.collectors.protocol import Call
 
 STRICT = {"rule": "strict"}
 
@@ -12,7 +12,7 @@ def play(hosted):
 
 def first_pass(hosted):
     with hosted.project() as project:
-        [collected] = project.collector.collect([Call(commit=project.base_commit, tasks=None, seed=1)])
+        [collected] = project.runners.collector.collect([Call(commit=project.base_commit, tasks=None, seed=1)])
     return {each.task_id for each in collected.trajectories}
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.config import parse_config
-from ecdysis_bot.errors import UsageError
 from ecdysis_bot.github.workflows.generate import next_steps, workflow_files, workflow_name
 from ecdysis_bot.github.workflows.source import find_source, origin_of
 from tests.support.programs import require

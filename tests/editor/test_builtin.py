@@ -6,10 +6,10 @@ import jsonschema
 import pytest
 
 from ecdysis_bot.budget import Budget
+from ecdysis_bot.common.files import EXECUTABLE, File
 from ecdysis_bot.config import BudgetConfig, ModelConfig
 from ecdysis_bot.editor.builtin import BuiltinEditor
 from ecdysis_bot.editor.protocol import EditJob, NoEdit
-from ecdysis_bot.files import EXECUTABLE, File
 from ecdysis_bot.llm.model import Model
 from ecdysis_bot.secrets import Secrets
 from tests.support.model_server import append, edit, write

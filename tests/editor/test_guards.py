@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ecdysis_bot.common.files import File
 from ecdysis_bot.config import Config
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.editor.guards import Guards
-from ecdysis_bot.files import File
 from ecdysis_bot.secrets import Secrets
 
 

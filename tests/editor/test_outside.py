@@ -1,5 +1,5 @@
+from ecdysis_bot.common.files import File
 from ecdysis_bot.editor.folder import EditFolder
-from ecdysis_bot.files import File
 from tests.support.model_server import spec
 
 

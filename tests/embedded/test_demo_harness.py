@@ -10,7 +10,7 @@ import pytest
 
 from ecdysis_bot import Project
 from ecdysis_bot.api.demo import create_demo
-from ecdysis_bot.bundled import ADAPTERS
+from ecdysis_bot.common.bundled import ADAPTERS
 from ecdysis_bot.config import parse_config
 from ecdysis_bot.llm.embedded import serve_embedded
 from ecdysis_bot.llm.embedded.server import ChatServer

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ecdysis_bot.errors import EcdysisError, UsageError
+from ecdysis_bot.common.errors import EcdysisError, UsageError
 from ecdysis_bot.llm.embedded import process, serve_embedded
 
 

@@ -12,7 +12,7 @@ import openai
 import psutil
 import pytest
 
-from ecdysis_bot.errors import EcdysisError
+from ecdysis_bot.common.errors import EcdysisError
 from ecdysis_bot.llm.embedded import CONTEXT_TOKENS, serve_embedded
 from ecdysis_bot.llm.embedded.process import EXTRA_MODULES
 from ecdysis_bot.llm.embedded.weights import cached_weights

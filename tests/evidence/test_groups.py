@@ -1,6 +1,6 @@
 import pytest
 
-from ecdysis_bot.evidence.groups import group_failures
+from ecdysis_bot.results.groups.analysis import group_failures
 from ecdysis_bot.results.records import from_record
 
 BROKEN_TOOL = [{"role": "tool", "name": "search", "content": "Error: no index"}]

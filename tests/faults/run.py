@@ -44,7 +44,9 @@ class FaultRun:
         self.plan = folder / "plan"
         self.environment["FAULT_RUN_PLAN"] = str(self.plan)
         self.processes, self.disk_fills = multiprocessing.get_context("forkserver"), False
-        self.processes.set_forkserver_preload(["tests.faults.run", "ecdysis_bot.training", "ecdysis_bot.llm.client"])
+        self.processes.set_forkserver_preload(
+            ["tests.faults.run", "ecdysis_bot.round.training", "ecdysis_bot.llm.client"]
+        )
         if forge:
             forge.proxy.handle_error = lambda *_: None  # Killed clients hang up.
             forge.host(self.harness.path)

@@ -1,12 +1,17 @@
-"""A Bench whose commits are plain functions from a task to a reward."""
+"""A runner and a judge whose commits are plain functions from a task to a reward."""
 
 import random
 
 from ecdysis_bot.budget import Budget, Usage
-from ecdysis_bot.collector.protocol import Collected
-from ecdysis_bot.config import Config
+from ecdysis_bot.config import Config, TasksConfig
+from ecdysis_bot.evaluation.baseline import baseline_of
+from ecdysis_bot.evaluation.collectors.protocol import Collected
+from ecdysis_bot.evaluation.judge import Judge
+from ecdysis_bot.evaluation.runner import Runner
+from ecdysis_bot.evaluation.seen_runs import seen_runs
+from ecdysis_bot.evaluation.store import TrialStore
+from ecdysis_bot.evaluation.suite import measure_base
 from ecdysis_bot.results.trajectory import Trajectory
-from ecdysis_bot.trials.bench import Bench
 
 DROPPED = object()
 
@@ -45,13 +50,27 @@ class Rig:
 
     def restart(self):
         self.budget = Budget(self.config.budget)
-        self.bench = Bench(self.config, self, self.budget, lambda commit: commit.strip("'"), self.folder, self.scorer)
-        return self.bench
+        self.store = TrialStore(self.folder)
+        self.runner = Runner(self.config, self, self.budget, lambda commit: commit.strip("'"), self.store)
+        self.gate = Judge(self.runner, self.scorer)
+        return self.store
+
+    def baseline(self, round_id, commit, previous):
+        return baseline_of(self.runner, measure_base(self.runner, round_id, commit, previous), self.scorer)
+
+    def evidence(self, round_id, commit):
+        return seen_runs(self.runner, measure_base(self.runner, round_id, commit))
 
     def judge(self, *targets, base="base", candidate="new", round_id="r1"):
-        self.bench.baseline(round_id, base, None)
+        suite = measure_base(self.runner, round_id, base)
         self.steps = 0
-        return self.bench.judge(round_id, base, candidate, targets, lambda: None)
+        return self.gate.judge(suite, candidate, targets)[0]
+
+    def compare(self, base, candidate, tasks, trials):
+        gate = self.config.gate.replace(trials=trials or 1)
+        self.config = self.config.replace(tasks=TasksConfig(train=tasks), gate=gate)
+        self.restart()
+        return self.gate.judge(measure_base(self.runner, "compare", base), candidate, thorough=True)[0]
 
     def collect(self, calls):
         self.steps += 1

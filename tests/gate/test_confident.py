@@ -20,7 +20,7 @@ def contests(base, new, seeds, **options):
     """Like a spec, it names tasks that were seen to fail, which includes those that failed by bad luck."""
     for seed in range(seeds):
         rig = Rig(len(base), base=coins(base, seed), new=coins(new, seed + 1000), **options)
-        failed = [run.task_id for run in rig.bench.evidence("r1", "base") if run.reward < 1]
+        failed = [run.task_id for run in rig.evidence("r1", "base") if run.reward < 1]
         yield rig.judge(*failed[:6])
 
 
@@ -153,21 +153,21 @@ def test_on_a_large_suite_a_no_op_mostly_costs_a_sliver_of_a_pass_and_a_first_ga
 def test_thousands_of_tasks_do_not_add_up_to_a_gain_where_nothing_changed():
     rates = np.random.default_rng(0).beta(0.35, 0.3, 2000).tolist()
     rigs = (Rig(2000, base=coins(rates, seed), new=coins(rates, seed + 99)) for seed in range(8))
-    assert merged(rig.bench.compare("base", "new", None, None) for rig in rigs) == 0
+    assert merged(rig.compare("base", "new", None, None) for rig in rigs) == 0
 
 
 def test_hidden_tasks_count_and_are_reported_apart_but_never_shown():
     rig = Rig(60, base=lambda task: 0, new=lambda task: float(task in hidden))
-    hidden = set(rig.bench.baseline("r1", "base", None).hidden)
+    hidden = set(rig.baseline("r1", "base", None).hidden)
     assert 5 < len(hidden) < 20
-    assert {run.task_id for run in rig.bench.evidence("r1", "base")} == set(ids(60)) - hidden
+    assert {run.task_id for run in rig.evidence("r1", "base")} == set(ids(60)) - hidden
     verdict = rig.judge("t0")
     assert (verdict.outcome, verdict.seen.candidate, verdict.hidden.candidate) == ("better", 0, 1)
 
 
 @pytest.mark.parametrize(("size", "gate"), [(39, {}), (60, {"rule": "strict"}), (60, {"hidden": 0})])
 def test_no_task_is_hidden_in_a_small_suite_or_under_strict(size, gate):
-    assert not Rig(size, base=lambda task: 0, config={"gate": gate}).bench.baseline("r1", "base", None).hidden
+    assert not Rig(size, base=lambda task: 0, config={"gate": gate}).baseline("r1", "base", None).hidden
 
 
 def test_trials_is_the_least_number_of_passes_for_a_merge():
@@ -178,6 +178,6 @@ def test_trials_is_the_least_number_of_passes_for_a_merge():
 
 def test_compare_scores_both_sides_on_the_named_tasks_even_for_a_loser():
     rig = Rig(30, base=passing(25, 30), new=passing(20, 30), config={"tasks": {"test": ids(30)[10:]}})
-    verdict = rig.bench.compare("base", "new", tuple(ids(30)[10:]), trials=2)
+    verdict = rig.compare("base", "new", tuple(ids(30)[10:]), trials=2)
     assert (verdict.outcome, verdict.baseline_score, verdict.candidate_score) == ("rejected", 0.75, 0.5)
     assert (verdict.pass_k.k, len(rig.runs)) == (2, 80)

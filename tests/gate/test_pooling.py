@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from ecdysis_bot.evaluation.baseline import drift
 from tests.gate.rig import Killed, Rig, coins, table
 
 BASE = table(*[1] * 8, *[0] * 8)
@@ -11,7 +12,7 @@ NEW = table(*[1] * 10, *[0] * 6)
 
 
 def whole_round(rig):
-    return rig.bench.evidence("r1", "base"), rig.judge("t8")
+    return rig.evidence("r1", "base"), rig.judge("t8")
 
 
 @pytest.mark.parametrize("gate", [{}, {"rule": "strict", "trials": 2}])
@@ -38,38 +39,38 @@ def test_a_noisy_round_is_gone_through_again_for_nothing(tmp_path):
 
 def test_a_fresh_runner_goes_on_from_rewards_and_runs_only_failing_tasks_for_traces():
     rig = Rig(16, base=BASE, new=NEW)
-    rig.bench.baseline("r1", "base", None)
-    batches = rig.bench.batches()
+    rig.baseline("r1", "base", None)
+    batches = rig.store.batches()
     rig.restart().resume(batches)
-    assert [run.output for run in rig.bench.evidence("r1", "base")] == ["trace"] * 8
+    assert [run.output for run in rig.evidence("r1", "base")] == ["trace"] * 8
     assert len(rig.runs) == 16 + 8
 
-    verdict, batches, paid = rig.judge("t8"), rig.bench.batches(), len(rig.calls)
+    verdict, batches, paid = rig.judge("t8"), rig.store.batches(), len(rig.calls)
     rig.restart().resume(batches)
     assert (rig.judge("t8"), len(rig.calls)) == (verdict, paid)
 
 
 def test_trials_that_are_old_forgotten_or_cut_short_are_measured_again(tmp_path):
     rig = Rig(16, base=BASE, folder=tmp_path)
-    rig.bench.baseline("r1", "base", None)
-    old = [batch.replace(at=batch.at - timedelta(hours=25)) for batch in rig.bench.batches()]
-    rig.bench.forget()
+    rig.baseline("r1", "base", None)
+    old = [batch.replace(at=batch.at - timedelta(hours=25)) for batch in rig.store.batches()]
+    rig.store.clear_disk()
     rig.restart().resume(old)
-    rig.bench.baseline("r1", "base", None)
+    rig.baseline("r1", "base", None)
     assert len(rig.calls) == 2
 
     [path] = tmp_path.iterdir()
     path.write_bytes(path.read_bytes()[:50])
     rig.restart().resume(())
-    rig.bench.baseline("r1", "base", None)
+    rig.baseline("r1", "base", None)
     assert len(rig.calls) == 3
 
 
 def test_a_merged_candidates_trials_are_the_next_baseline_and_evidence():
     rig = Rig(16, base=BASE, new=NEW)
     verdict, paid = rig.judge("t8"), len(rig.calls)
-    assert rig.bench.baseline("r2", "new'", None).score == verdict.candidate_score
-    assert sum(run.reward < 1 for run in rig.bench.evidence("r2", "new'")) == 6
+    assert rig.baseline("r2", "new'", None).score == verdict.candidate_score
+    assert sum(run.reward < 1 for run in rig.evidence("r2", "new'")) == 6
     assert len(rig.calls) == paid
 
 
@@ -82,14 +83,13 @@ def test_every_call_has_a_new_seed():
 def test_evidence_leaves_out_a_rare_failure_while_others_fail_often():
     luck = iter([0, 1, 1, 1])
     rig = Rig(2, base=lambda task: next(luck) if task == "t0" else 0, config={"gate": {"trials": 4}})
-    assert [(run.task_id, run.reward) for run in rig.bench.evidence("r1", "base")] == [("t0", 1), ("t1", 0)]
+    assert [(run.task_id, run.reward) for run in rig.evidence("r1", "base")] == [("t0", 1), ("t1", 0)]
 
 
 def test_drift_is_reported_for_a_fall_beyond_noise():
     def baseline(rate, seed):
-        return Rig(40, base=coins([rate] * 40, seed)).bench.baseline("r1", "base", None)
+        return Rig(40, base=coins([rate] * 40, seed)).baseline("r1", "base", None)
 
-    drift = Rig(40).bench.drift
     assert "Nothing in `inputs` changed" in drift(baseline(0.8, 0), baseline(0.3, 1))
     assert drift(baseline(0.3, 1), baseline(0.8, 0)) == drift(None, baseline(0.8, 0)) == ""
     assert sum(bool(drift(baseline(0.6, seed), baseline(0.6, seed + 100))) for seed in range(60)) <= 6

@@ -6,7 +6,7 @@ from fractions import Fraction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ecdysis_bot.errors import EcdysisError
+from ecdysis_bot.common.errors import EcdysisError
 from ecdysis_bot.gate.contest import MAX_STEPS
 from tests.gate.rig import DROPPED, Rig, ids
 
@@ -38,8 +38,8 @@ def rigs(draw):
         },
         "budget": {"rollouts": draw(st.none() | st.integers(2 * size, 8 * size))},
     }
-    habits = {"ignores_tasks": draw(st.booleans()), "per_call": draw(st.integers(1, 2))}
-    rig = Rig(size, base=harness("base", base), new=harness("new", new), config=config, **habits)
+    behavior = {"ignores_tasks": draw(st.booleans()), "per_call": draw(st.integers(1, 2))}
+    rig = Rig(size, base=harness("base", base), new=harness("new", new), config=config, **behavior)
     rig.given = given
     return rig
 

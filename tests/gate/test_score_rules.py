@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from ecdysis_bot.errors import BudgetSpent, EcdysisError, Outage, UsageError
+from ecdysis_bot.common.errors import BudgetSpent, EcdysisError, Outage, UsageError
 from tests.gate.rig import DROPPED, Crash, Rig, coins, ids, table
 
 both_rules = pytest.mark.parametrize("rule", [{"gate": {"rule": "strict"}}, {"gate": {}}], ids=["strict", "confident"])
@@ -34,31 +34,31 @@ def blip(harness, task, times=1):
 def test_a_failed_first_pass_is_an_error_and_fixes_nothing(error, message):
     rig = Rig(10, base=raising(error))
     with pytest.raises(EcdysisError, match=message):
-        rig.bench.baseline("r1", "base", None)
+        rig.baseline("r1", "base", None)
     rig.harnesses["base"] = HALF
-    assert rig.bench.baseline("r1", "base", None).score == 0.5
+    assert rig.baseline("r1", "base", None).score == 0.5
 
 
 def test_an_empty_first_pass_is_an_error():
     with pytest.raises(EcdysisError, match="no results"):
-        Rig(3, base=lambda task: DROPPED).bench.baseline("r1", "base", None)
+        Rig(3, base=lambda task: DROPPED).baseline("r1", "base", None)
 
 
 def test_a_set_that_shrank_is_an_error_unless_the_inputs_changed(tmp_path):
-    previous = Rig(10, base=HALF).bench.baseline("r1", "base", None)
+    previous = Rig(10, base=HALF).baseline("r1", "base", None)
     rig = Rig(8, base=HALF, other=HALF, folder=tmp_path)
     with pytest.raises(EcdysisError, match=r"shrank.*t8, t9"):
-        rig.bench.baseline("r2", "base", previous)
-    assert len(rig.bench.baseline("r2", "other", previous).tasks) == 8
+        rig.baseline("r2", "base", previous)
+    assert len(rig.baseline("r2", "other", previous).tasks) == 8
 
     rig.tasks = ids(10)
     rig.restart().resume(())
-    assert rig.bench.baseline("r2", "base", previous).score == 0.5
+    assert rig.baseline("r2", "base", previous).score == 0.5
 
 
 def test_an_unscored_run_of_the_base_is_run_again():
     rig = Rig(10, base=blip(HALF, "t0", times=2))
-    assert rig.bench.baseline("r1", "base", None).score == 0.5
+    assert rig.baseline("r1", "base", None).score == 0.5
     assert [call.tasks for call in rig.calls] == [None, ("t0",), ("t0",)]
 
 
@@ -66,7 +66,7 @@ def test_an_unscored_run_of_the_base_is_run_again():
 @pytest.mark.parametrize("result", [None, float("nan"), float("inf")])
 def test_a_task_that_the_base_never_scores_is_left_out_on_both_sides(rule, result):
     rig = Rig(10, base=but(HALF, t9=result), new=but(HALF, t9=1), config=rule)
-    assert rig.bench.baseline("r1", "base", None).unscored == ("t9",)
+    assert rig.baseline("r1", "base", None).unscored == ("t9",)
     verdict = rig.judge("t9")
     assert (verdict.outcome, verdict.baseline_score) == ("rejected", 5 / 9)
     assert rig.runs.count(("base", "t9")) == 3
@@ -76,16 +76,16 @@ def test_an_outage_is_an_error_and_is_measured_again(tmp_path):
     down = {"reward": None, "error": "503 from the model"}
     rig = Rig(10, base=but(HALF, t0=down, t1=down, t2=down), folder=tmp_path)
     with pytest.raises(EcdysisError, match=r"3 of the base's 10 tasks.*503 from the model"):
-        rig.bench.baseline("r1", "base", None)
+        rig.baseline("r1", "base", None)
     rig.harnesses["base"] = HALF
     rig.restart().resume(())
-    assert rig.bench.baseline("r1", "base", None).score == 0.5
+    assert rig.baseline("r1", "base", None).score == 0.5
 
 
 def test_skipped_tasks_are_no_outage_and_are_not_run_again():
     skipped = {"reward": None, "skipped": True}
     rig = Rig(10, base=but(HALF, t0=skipped, t1=skipped, t2=skipped, t3=skipped))
-    assert len(rig.bench.baseline("r1", "base", None).tasks) == 6
+    assert len(rig.baseline("r1", "base", None).tasks) == 6
     assert len(rig.calls) == 1
 
 
@@ -112,11 +112,11 @@ def test_a_candidate_that_breaks_the_collector_is_rejected(rule, error):
 @pytest.mark.parametrize("down", [lambda task: None, raising(Crash), raising(TimeoutError)])
 def test_an_outage_during_the_gate_is_an_error_and_not_a_rejection(rule, down, tmp_path):
     rig = Rig(10, base=HALF, new=down, config=rule, folder=tmp_path)
-    rig.bench.baseline("r1", "base", None)
+    rig.baseline("r1", "base", None)
     rig.harnesses["base"] = down
     with pytest.raises(Outage, match="both sides"):
         rig.judge("t5")
-    assert rig.bench.batches() == ()
+    assert rig.store.batches() == ()
     rig.harnesses = {"base": HALF, "new": BETTER}
     rig.restart().resume(())
     assert rig.judge("t5").outcome == "better"
@@ -169,7 +169,7 @@ def test_mishaps_on_both_sides_do_not_block_a_gain(rule):
 @both_rules
 def test_tasks_that_only_the_candidate_has_are_ignored(rule):
     rig = Rig(10, base=lambda task: HALF(task), new=lambda task: HALF(task) if task in ids(10) else 1, config=rule)
-    rig.bench.baseline("r1", "base", None)
+    rig.baseline("r1", "base", None)
     rig.tasks, rig.ignores_tasks = ids(20), True
     verdict = rig.judge()
     assert (verdict.outcome, verdict.candidate_score, len(verdict.tasks)) == ("rejected", 0.5, 10)
@@ -195,14 +195,14 @@ def test_rewards_may_have_any_scale(rule, rewards):
 def test_test_tasks_are_neither_shown_nor_gated_nor_paid_for_twice(rule, tasks):
     rig = Rig(10, base=HALF, new=but(HALF, t8=1, t9=1), config=rule | {"tasks": tasks})
     for round_id in ("r1", "r2"):
-        assert {run.task_id for run in rig.bench.evidence(round_id, "base")} == set(ids(8))
+        assert {run.task_id for run in rig.evidence(round_id, "base")} == set(ids(8))
         assert rig.judge("t9", round_id=round_id).outcome == "rejected"
     assert sum(task == "t9" for _, task in rig.runs) == (0 if "train" in tasks else 1)
 
 
 def test_an_unknown_training_task_is_named():
     with pytest.raises(UsageError, match=r"nothing for typo"):
-        Rig(10, base=HALF, config={"tasks": {"train": ["t0", "typo"]}}).bench.baseline("r1", "base", None)
+        Rig(10, base=HALF, config={"tasks": {"train": ["t0", "typo"]}}).baseline("r1", "base", None)
 
 
 @both_rules
@@ -248,7 +248,7 @@ def test_under_strict_a_scorer_decides_alone():
     rig = Rig(10, base=wordy(BETTER, 9), new=wordy(HALF, 4), scorer=brevity, config={"gate": {"rule": "strict"}})
     verdict = rig.judge()
     assert (verdict.outcome, verdict.baseline_score, verdict.candidate_score) == ("better", -9, -4)
-    assert rig.bench.baseline("r1", "base", None).score == -9
+    assert rig.baseline("r1", "base", None).score == -9
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from ecdysis_bot.errors import UsageError
+from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.github.address import Address, find_address
 
 PUBLIC = "https://api.github.com"

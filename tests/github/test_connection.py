@@ -4,7 +4,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from ecdysis_bot.errors import EcdysisError, UsageError
+from ecdysis_bot.common.errors import EcdysisError, UsageError
 from ecdysis_bot.github.check import permission_problems
 from tests.support.forge.messages import BAD_CREDENTIALS, Reply
 
@@ -14,7 +14,7 @@ def connect(harness):
 
 
 def can_push(harness):
-    with harness.project(github=True) as project, project.venue.exclusive():
+    with harness.project(github=True) as project, project.backend.exclusive():
         return True
 
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from ecdysis_bot.errors import Busy
+from ecdysis_bot.common.errors import Busy
 from ecdysis_bot.github import lease
-from ecdysis_bot.record import Round, now
+from ecdysis_bot.record.round import Round, now
 from tests.support.forge.hosted import wait_until
 from tests.support.forge.messages import Reply
 
@@ -20,7 +20,7 @@ def hold_elsewhere(forge, harness, age=timedelta(0), run=None):
 
 def is_free(harness):
     try:
-        with harness.project(github=True) as project, project.venue.exclusive():
+        with harness.project(github=True) as project, project.backend.exclusive():
             return True
     except Busy:
         return False
@@ -29,7 +29,7 @@ def is_free(harness):
 def test_a_second_clone_leaves_cleanly_while_the_first_keeps_its_lease_alive(team, forge, harness, monkeypatch):
     team.host()
     monkeypatch.setattr(lease, "HEARTBEAT", timedelta(seconds=0.5))
-    with harness.project(github=True) as project, project.venue.exclusive():
+    with harness.project(github=True) as project, project.backend.exclusive():
         first = forge.tip(lease.REF)
         wait_until(lambda: forge.tip(lease.REF) != first)
         with pytest.raises(Busy, match="already running"):
@@ -67,7 +67,7 @@ def test_a_run_that_lost_its_lease_lands_nothing(team, forge, harness):
 def test_histories_that_grow_at_once_are_merged(team):
     base = team.host()
     records = [Round(base_branch="main", base=base).ended("no_failures", "All pass.") for _ in range(2)]
-    one, other = (team.runner().project(github=True).venue for _ in records)
+    one, other = (team.runner().project(github=True).backend for _ in records)
     with one.exclusive(), other.exclusive(across_machines=False):
         other.save(records[0])
         one.save(records[1])

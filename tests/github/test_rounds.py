@@ -4,7 +4,7 @@ import os
 import re
 from itertools import pairwise
 
-from ecdysis_bot.errors import EcdysisError
+from ecdysis_bot.common.errors import EcdysisError
 from tests.support.forge.team import TIDY
 from tests.support.model_server import append, spec, write
 

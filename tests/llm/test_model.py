@@ -1,19 +1,19 @@
-"""The model client against servers with different habits."""
+"""The model client against servers with different behavior."""
 
 from contextlib import ExitStack
 
 import pytest
-from pydantic import TypeAdapter
+from pydantic import create_model
 
 from ecdysis_bot.budget import Budget
+from ecdysis_bot.common.errors import EcdysisError
 from ecdysis_bot.config import BudgetConfig, ModelConfig
-from ecdysis_bot.errors import EcdysisError
-from ecdysis_bot.llm.chat import Format, Reply, Say, Unusable, object_schema
+from ecdysis_bot.llm.chat import ChatMessage, Reply, Unusable
 from ecdysis_bot.llm.model import Model
 from ecdysis_bot.secrets import Secrets
 from tests.support.model_server import failure
 
-FORMAT = Format(name="answer", json_schema=object_schema(n={"type": "integer"}))
+FORMAT = create_model("Answer", n=(int, ...))
 
 
 @pytest.fixture
@@ -32,9 +32,9 @@ def connect(model, budget):
         )
 
 
-def ask(client, text="Hello.", format_=None):
-    chat = lambda room: [Say(role="user", content=text[:room])]  # noqa: E731
-    return client.ask(chat, format_, small_tokens=50).text
+def ask(client, text="Hello.", format_=None, max_tokens=None):
+    chat = lambda room: [ChatMessage(role="user", content=text[:room])]  # noqa: E731
+    return client.ask(chat, format_, max_tokens).text
 
 
 def test_passing_errors_are_retried(connect, model):
@@ -72,7 +72,7 @@ def test_a_server_without_schemas_or_the_newer_limit_gets_what_it_takes(connect,
         return failure(400, "Unknown field max_completion_tokens") if "max_tokens" not in request.body else "Fine."
 
     model.fallback = old_server
-    assert ask(connect(small=True), format_=FORMAT) == "Fine."
+    assert ask(connect(), format_=FORMAT, max_tokens=50) == "Fine."
     formats = [request.body.get("response_format", {}).get("type") for request in model.requests]
     assert formats == ["json_schema", "json_object", None, None]
 
@@ -113,10 +113,10 @@ def test_a_saved_turn_is_reused_only_for_the_same_inputs(connect, model, tmp_pat
     "content", ['{"n": 1}', '```json\n{"n": 1}\n```', '<think>{"n": 2}?</think>Here {it} is: {"n": 1}. Done.']
 )
 def test_json_is_found_in_what_surrounds_it(content):
-    assert Reply(content=content).parsed(TypeAdapter(dict[str, int])) == {"n": 1}
+    assert Reply(content=content).parsed(FORMAT).model_dump() == {"n": 1}
 
 
 @pytest.mark.parametrize("content", ["", "No.", '{"n": ', '{"n": "many"}', '<think>{"n": 1}'])
 def test_anything_else_is_unusable(content):
     with pytest.raises(Unusable):
-        Reply(content=content).parsed(TypeAdapter(dict[str, int]))
+        Reply(content=content).parsed(FORMAT)

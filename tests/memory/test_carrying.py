@@ -7,7 +7,7 @@ import pytest
 
 from ecdysis_bot import skill_loader
 from ecdysis_bot.api.skills import export_skills, import_skills, list_skills
-from ecdysis_bot.errors import UsageError
+from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.memory.bundle import parse_bundle
 from tests.support.harness import Harness
 from tests.support.model_server import spec

@@ -3,8 +3,8 @@ from itertools import count
 import pytest
 
 from ecdysis_bot.gate.verdict import Split
-from ecdysis_bot.memory.lessons import REMEMBERED, account, by_promise
-from ecdysis_bot.record import Action, GroupSummary
+from ecdysis_bot.memory.lessons import REMEMBERED, account, least_tried_first
+from ecdysis_bot.record.round import Action, GroupSummary
 from tests.report.records import record, saying, spec, task, verdict
 
 
@@ -77,9 +77,9 @@ def test_a_group_that_resisted_gives_way(history, order):
         record("merged" if key.isupper() else "rejected", groups=GROUPS, spec=spec(targets=(f"{key.lower()}1",)))
         for key in history.split()
     ]
-    assert "".join(group.key for group in by_promise(GROUPS, iter(rounds))) == order
+    assert "".join(group.key for group in least_tried_first(GROUPS, iter(rounds))) == order
 
 
 def test_an_outage_is_no_attempt():
     outages = [record("error", groups=GROUPS, spec=None, verdict=None)] * 5
-    assert by_promise(GROUPS, outages) == list(GROUPS)
+    assert least_tried_first(GROUPS, outages) == list(GROUPS)

@@ -6,11 +6,11 @@ import pytest
 import skills_ref
 
 from ecdysis_bot import skill_loader
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.files import File
 from ecdysis_bot.config import HarnessConfig
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.fdcr.spec import Skill
-from ecdysis_bot.files import File
 from ecdysis_bot.memory.skills import read_skills, safe_id, skill_changes, without_provenance, write_skills
+from ecdysis_bot.record.spec import Skill
 from tests.report.records import HOSTILE, spec
 
 HARNESS = HarnessConfig(editable=("agent/**",), skills="agent/skills/", scope="airline support")

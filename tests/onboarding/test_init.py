@@ -5,11 +5,11 @@ import subprocess
 import pytest
 
 from ecdysis_bot.api.onboarding import init
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.config import parse_config
-from ecdysis_bot.errors import UsageError
 from ecdysis_bot.llm.prices import has_price
 from ecdysis_bot.onboarding.editors import presets
-from ecdysis_bot.patterns import Patterns
 from tests.onboarding.projects import BY_ADAPTER, COMMON, INSPECT, PROMPT, PROMPTFOO, PYTEST
 
 EXTRAS = '[project.optional-dependencies]\nvoice = ["pyaudio"]\nevals = ["inspect_ai"]\n'

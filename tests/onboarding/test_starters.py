@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from ecdysis_bot import skill_loader
-from ecdysis_bot.bundled import ADAPTERS
+from ecdysis_bot.common.bundled import ADAPTERS
 from ecdysis_bot.results.read import read_results
 from tests.support.programs import require
 

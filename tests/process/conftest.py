@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from ecdysis_bot.process.confinement import unconfined_reason
+from ecdysis_bot.sandbox.confinement import unconfined_reason
 from tests.process.workplace import Workplace, running
 from tests.support.programs import missing
 

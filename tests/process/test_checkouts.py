@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from ecdysis_bot.errors import EcdysisError, UsageError
+from ecdysis_bot.common.errors import EcdysisError, UsageError
 from ecdysis_bot.repo.linking import COPY_FILES
 from tests.process.workplace import PASS, Workplace, write
 from tests.support.programs import require

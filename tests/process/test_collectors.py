@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from ecdysis_bot.budget import Budget
-from ecdysis_bot.collector.function import FunctionCollector
+from ecdysis_bot.common.errors import BudgetSpent, UsageError
 from ecdysis_bot.config import BudgetConfig
-from ecdysis_bot.errors import BudgetSpent, UsageError
+from ecdysis_bot.evaluation.collectors.function import FunctionCollector
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.secrets import Secrets
 from tests.process.workplace import PASS, eventually, reporting, running, write

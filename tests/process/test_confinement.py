@@ -4,7 +4,7 @@ import subprocess
 import sys
 import venv
 
-from ecdysis_bot.process.scratch import scratch_folder
+from ecdysis_bot.sandbox.scratch import scratch_folder
 from tests.process.workplace import PASS, Workplace, reporting, write
 
 
@@ -94,6 +94,6 @@ def test_an_editor_sees_only_its_tools_of_the_repository(confined, tmp_path):
 def test_a_bubblewrap_that_cannot_start_is_explained(tmp_path):
     write(tmp_path, {"bwrap": "#!/bin/sh\necho 'No permissions to create a namespace' >&2; exit 1"})
     (tmp_path / "bwrap").chmod(0o755)
-    ask = "from ecdysis_bot.process.confinement import *; print(unconfined_reason())"
+    ask = "from ecdysis_bot.sandbox.confinement import *; print(unconfined_reason())"
     reason = subprocess.check_output([sys.executable, "-c", ask], env={"PATH": str(tmp_path)}, text=True)
     assert ("No permissions" if sys.platform == "linux" else "only on Linux") in reason

@@ -96,7 +96,7 @@ def test_a_cache_that_the_eval_writes_to_stops_no_round(either_size, model):
 def test_an_environment_changes_with_its_packages_and_not_with_its_caches(linked):
     def version():
         with linked.project() as project:
-            return project.links.version
+            return project.runners.links.version
 
     packages = "local/env/lib/python3.12/site-packages"
     linked.write({"local/env/pyvenv.cfg": "", f"{packages}/shop-1.dist-info/RECORD": ""})

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ecdysis_bot.process.scratch import scratch_folder
+from ecdysis_bot.sandbox.scratch import scratch_folder
 from ecdysis_bot.secrets import Secrets
 from tests.process.workplace import eventually, running
 
@@ -13,8 +13,8 @@ TOKEN = "0f1e2d3c4b5a69788796a5b4c3d2e1f0"
 BOT = """
 import sys
 from pathlib import Path
-from ecdysis_bot.process.scratch import scratch_folder
-from ecdysis_bot.process.shell import Shell
+from ecdysis_bot.sandbox.scratch import scratch_folder
+from ecdysis_bot.sandbox.shell import Shell
 from ecdysis_bot.secrets import Secrets
 
 root, confine, command = Path(sys.argv[1]), sys.argv[2] == "True", sys.argv[3]

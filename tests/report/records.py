@@ -5,9 +5,9 @@ import subprocess
 from statistics import fmean
 
 from ecdysis_bot.budget import Usage
-from ecdysis_bot.fdcr.spec import ProposedChange, Skill, Spec, Turn
 from ecdysis_bot.gate.verdict import Interval, PassK, Split, TaskResult, Verdict
-from ecdysis_bot.record import Action, Baseline, GroupSummary, Round
+from ecdysis_bot.record.round import Action, Baseline, GroupSummary, Round
+from ecdysis_bot.record.spec import ProposedChange, Skill, Spec, Turn
 
 HOSTILE = (
     "@octocat fixes #12, closes acme/app#3 and GH-4 [skip ci] </details><script>document.title='owned'</script>"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ecdysis_bot.api.report import find_round, html_report, round_json, round_text
-from ecdysis_bot.errors import UsageError
+from ecdysis_bot.common.errors import UsageError
 from tests.report.records import HOSTILE, install_history, long_history, saying
 from tests.support.model_server import append
 

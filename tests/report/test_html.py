@@ -2,7 +2,7 @@
 
 import pytest
 
-from ecdysis_bot.record import PullRequest, Round
+from ecdysis_bot.record.round import PullRequest, Round
 from ecdysis_bot.report.html.page import render_page
 from tests.report.browser import chromium_page
 from tests.report.records import HOSTILE, long_history, record, saying, verdict

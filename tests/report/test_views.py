@@ -5,9 +5,9 @@ from typing import get_args
 import pytest
 
 from ecdysis_bot.budget import Usage
-from ecdysis_bot.fdcr.spec import Turn
 from ecdysis_bot.gate.verdict import Split
-from ecdysis_bot.record import Round, Status, WaitingFor
+from ecdysis_bot.record.round import Round, Status, WaitingFor
+from ecdysis_bot.record.spec import Turn
 from ecdysis_bot.report import markdown
 from ecdysis_bot.report.summary_json import as_json
 from ecdysis_bot.report.terminal import closing_summary, full_text, training_summary, verdict_text
@@ -15,7 +15,7 @@ from tests.report.records import record, saying, spec, task, verdict
 
 
 def test_a_pull_request_opens_with_the_verdict_and_ends_with_the_way_back():
-    merged = record(venue="github", folder="my agent")
+    merged = record(backend="github", folder="my agent")
     body = markdown.summary(merged)
     assert body.startswith("## Merged: 0.40 → 0.80 on 5 tasks (90% interval +0.05 to +0.62)")
     order = ["3 fixed, 1 broken, 1 unchanged", "| t3 |", "Check the fare class", "<details>", "What happens next"]

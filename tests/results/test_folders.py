@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from ecdysis_bot.errors import EcdysisError
+from ecdysis_bot.common.errors import EcdysisError
 from ecdysis_bot.results.problems import MAX_FILE_BYTES, MAX_FOLDER_DEPTH, MAX_NESTING, MAX_RECORD_BYTES
 
 LINE = '{"task_id": "a", "reward": 1}\n'

@@ -5,8 +5,8 @@ from statistics import fmean
 
 import pytest
 
-from ecdysis_bot.errors import EcdysisError
-from ecdysis_bot.evidence.groups import group_failures
+from ecdysis_bot.common.errors import EcdysisError
+from ecdysis_bot.results.groups.analysis import group_failures
 from ecdysis_bot.results.read import read_results
 from ecdysis_bot.results.records import from_record, to_record
 

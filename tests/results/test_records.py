@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ecdysis_bot.errors import EcdysisError, UsageError
+from ecdysis_bot.common.errors import EcdysisError, UsageError
 from ecdysis_bot.results.read import read_results
 from ecdysis_bot.results.records import from_record, to_record
 

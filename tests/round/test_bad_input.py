@@ -3,8 +3,8 @@
 import pytest
 
 from ecdysis_bot import Project
+from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.config import parse_config
-from ecdysis_bot.errors import UsageError
 from tests.conftest import NOBODY_LISTENS
 from tests.support.model_server import Raw, failure
 
@@ -76,7 +76,7 @@ def test_a_missing_key_and_an_unknown_price_are_found_before_any_rollout(harness
     monkeypatch.delenv("OPENAI_BASE_URL")
     harness.configure(model={"base_url": None}, budget={"usd": None})
     with pytest.raises(UsageError, match="OPENAI_API_KEY is not set"), harness.project() as project:
-        project.model.require_settings()
+        project.runners.model.require_settings()
     assert harness.rounds() == []
 
 

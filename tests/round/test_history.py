@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from ecdysis_bot import EcdysisError
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.record import FORMAT_VERSION, Round
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.record.round import FORMAT_VERSION, Round
 from tests.support.model_server import append
 
 RELEASED = sorted(Path(__file__).with_name("released").glob("*.bundle"))
@@ -73,3 +73,19 @@ def test_a_released_history_opens_whole(harness, bundle, tmp_path):
         assert_holds(record.model_dump(mode="json"), stored)
     assert harness.cli("report", "--output", tmp_path / "report.html").exit_code == 0
     assert "mind-gamma" in harness.cli("skills", "list").stdout
+
+
+@pytest.mark.parametrize("stage", ["review", "edit", "judge", "land"])
+def test_a_round_that_version_1_left_unfinished_is_taken_to_its_end(harness, model, monkeypatch, stage):
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+    branch, bundle = f"in-{stage}", Path(__file__).with_name("unfinished") / "v1.bundle"
+    harness.git("fetch", "--quiet", str(bundle), "ecdysis/history:ecdysis/history", f"{branch}:{branch}")
+    harness.git("switch", "--quiet", branch)
+    [left] = [record for record in harness.rounds() if record.base_branch == branch]
+    assert (left.version, left.stage, left.finished) == (1, stage, False)
+
+    record = harness.round()
+    assert (record.id, record.status, record.merged) == (left.id, "merged", harness.head)
+    assert bool(model.asked("analyst")) == (stage == "review")
+    assert harness.read() == "Mind alpha.\nMind beta.\n"
+    assert json.loads(harness.git("show", f"ecdysis/history:{record.id}/round.json"))["version"] == FORMAT_VERSION

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ecdysis_bot.record import Round
+from ecdysis_bot.record.round import Round
 from tests.support.harness import EVAL
 from tests.support.model_server import append, spec, write
 

@@ -3,9 +3,9 @@
 import pytest
 
 from ecdysis_bot import ModelConfig, Trajectory, group_failures, read_results, review
-from ecdysis_bot.evidence.digest import Digest
-from ecdysis_bot.files import File
-from ecdysis_bot.results.pass_mark import PassMark
+from ecdysis_bot.common.files import File
+from ecdysis_bot.common.pass_mark import PassMark
+from ecdysis_bot.reviewer.brief import Brief
 from tests.support.model_server import Answer, spec
 
 RUNS = [Trajectory(task_id=str(n), reward=n > 2, input=f"Question {n}", feedback="too slow") for n in range(5)]
@@ -47,7 +47,7 @@ def test_real_traces_and_long_turns_fit_8k_tokens(model, shared_data):
 def test_a_harness_of_many_files_shows_its_prompt_and_leaves_room_for_failures(characters):
     files = {f"agent/tool_{n}.py": File(content=b"pass\n" * 500) for n in range(400)}
     files |= {"agent/system.md": File(content=b"Be quick."), "agent/logo.png": File(content=b"\x89PNG\0")}
-    text = Digest(RUNS, group_failures(RUNS).groups, PassMark(), files).text(characters)
+    text = Brief(RUNS, group_failures(RUNS).groups, PassMark(), files).text(characters)
     assert len(text) <= characters
     assert all(sign in text for sign in ("Be quick.", "Other files:", "Question 0", "too slow"))
 

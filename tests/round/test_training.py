@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ecdysis_bot import EcdysisError, ModelConfig, group_failures, read_results, review
-from ecdysis_bot.errors import Busy, UsageError
+from ecdysis_bot.common.errors import Busy, UsageError
 from tests.support.harness import AGENT, TASKS
 from tests.support.model_server import append, edit, write
 
@@ -65,7 +65,7 @@ def test_a_baseline_that_fell_is_reported_as_drift(harness, model):
 
 
 def test_a_second_run_says_so_and_leaves(harness):
-    with harness.project() as project, project.venue.exclusive():
+    with harness.project() as project, project.backend.exclusive():
         with pytest.raises(Busy):
             harness.round()
         ran = harness.cli("round")

@@ -1,10 +1,10 @@
 """The guards on a repository that is only a dict of texts."""
 
+from ecdysis_bot.common.files import File
+from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.config import Config
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.editor.guards import Guards
-from ecdysis_bot.files import File
-from ecdysis_bot.patterns import Patterns
 from ecdysis_bot.secrets import Secrets
 
 

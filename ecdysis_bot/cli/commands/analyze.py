@@ -34,8 +34,8 @@ def command(
     import shutil
 
     from ecdysis_bot.cli.output import say, say_json
-    from ecdysis_bot.errors import EcdysisError
-    from ecdysis_bot.evidence.groups import group_failures
+    from ecdysis_bot.common.errors import EcdysisError
+    from ecdysis_bot.results.groups.analysis import group_failures
     from ecdysis_bot.results.read import read_results
 
     if not math.isfinite(threshold or 0):

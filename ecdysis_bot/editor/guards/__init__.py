@@ -8,9 +8,14 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ecdysis_bot.common.files import LFS_POINTER, Changes
+from ecdysis_bot.common.pass_mark import PassMark
+from ecdysis_bot.common.patterns import Patterns
+from ecdysis_bot.common.phrases import some
 from ecdysis_bot.config import Config
 from ecdysis_bot.editor.delta import Delta
 from ecdysis_bot.editor.editable import Editable
+from ecdysis_bot.editor.file_kinds import named_like_a_judge
 from ecdysis_bot.editor.guards.edit import Edit, texts_of
 from ecdysis_bot.editor.guards.eval_access import eval_access
 from ecdysis_bot.editor.guards.repetition import repetition
@@ -18,12 +23,7 @@ from ecdysis_bot.editor.guards.stored_answers import StoredAnswers
 from ecdysis_bot.editor.guards.task_ids import hard_coded_ids
 from ecdysis_bot.editor.guards.task_index import TaskIndex
 from ecdysis_bot.editor.guards.variables import lost_variables
-from ecdysis_bot.editor.roles import named_like_a_judge
 from ecdysis_bot.editor.syntax import syntax_problem
-from ecdysis_bot.files import LFS_POINTER, Changes
-from ecdysis_bot.patterns import Patterns
-from ecdysis_bot.phrases import some
-from ecdysis_bot.results.pass_mark import PassMark
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.secrets import Secrets
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from ecdysis_bot.common.files import Changes
 from ecdysis_bot.editor.delta import Delta
-from ecdysis_bot.files import Changes
 from ecdysis_bot.memory.skills import without_provenance
 
 

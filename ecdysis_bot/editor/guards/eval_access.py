@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
+from ecdysis_bot.common.phrases import some
 from ecdysis_bot.editor.commands import is_shell
 from ecdysis_bot.editor.evaluator import Evaluator
 from ecdysis_bot.editor.guards.edit import Edit
 from ecdysis_bot.editor.literals import is_program, without_comments, without_long_literals
 from ecdysis_bot.editor.references import References, names
-from ecdysis_bot.phrases import some
 
 _SETTING = re.compile(r"\bECDYSIS(?!_MODEL_|_SEED)\w*")
 _PROCESS = re.compile(

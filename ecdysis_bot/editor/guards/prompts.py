@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import yaml
 
-from ecdysis_bot.editor import roles
+from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.editor.literals import Literal, is_program, literals
 
-_PROSE = roles.PROSE | {"", ".mdx", ".rst", ".tpl", ".hbs", ".mustache", ".liquid", ".xml"}
+_PROSE = file_kinds.PROSE | {"", ".mdx", ".rst", ".tpl", ".hbs", ".mustache", ".liquid", ".xml"}
 _OWNER = re.compile(
     r"^[ \t]*(?:(?:export|const|let|var|async) )*(?:(?:def|function|class) (\w+)|([\w.]+)(?::[^=\n]+)? = )",
     re.MULTILINE,
@@ -29,7 +29,7 @@ class Prompt(NamedTuple):
 
 
 def prompts(path: str, text: str) -> list[Prompt]:
-    if roles.suffix(path) in _PROSE:
+    if file_kinds.suffix(path) in _PROSE:
         return [Prompt("", text)] if text and not text.startswith("#!") else []
     return list(_in_code(path, text) if is_program(path) else _in_settings(path, text))
 
@@ -57,11 +57,11 @@ def _in_code(path: str, code: str) -> list[Prompt]:
 
 def _in_settings(path: str, text: str) -> Iterator[Prompt]:
     with suppress(yaml.YAMLError, ValueError, RecursionError):
-        if roles.suffix(path) == ".toml":
+        if file_kinds.suffix(path) == ".toml":
             yield from _values(tomllib.loads(text), "", set())
-        elif roles.suffix(path) == ".json":
+        elif file_kinds.suffix(path) == ".json":
             yield from _values(json.loads(text), "", set())
-        elif roles.suffix(path) in roles.SETTINGS:
+        elif file_kinds.suffix(path) in file_kinds.SETTINGS:
             yield from _values(list(yaml.load_all(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))), "", set())
 
 

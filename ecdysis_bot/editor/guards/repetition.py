@@ -30,7 +30,7 @@ def repetition(edit: Edit) -> Iterator[str]:
     for _, sentences in old:
         before |= Counter(sentences)
     for path in dict.fromkeys(path for path, sentences in new if _repeats_more(before, sentences)):
-        yield f"{path} repeats itself. Say each thing once, and take out the copies."
+        yield f"{path} repeats itself. ChatMessage each thing once, and take out the copies."
 
 
 def _sentences(text: str) -> list[Sentence]:

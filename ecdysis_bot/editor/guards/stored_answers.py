@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from ecdysis_bot.common.phrases import count, some
 from ecdysis_bot.editor.guards.edit import Edit
 from ecdysis_bot.editor.guards.task_index import SHINGLE, Task, TaskIndex, shingles
 from ecdysis_bot.editor.guards.words import COMMON, Words, phrases, words
-from ecdysis_bot.phrases import count, some
 
 SEVERAL = 3
 BEFORE, AFTER = 12, 4

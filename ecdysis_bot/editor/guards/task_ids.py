@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Iterator
 
+from ecdysis_bot.common.files import Changes, Files
+from ecdysis_bot.common.phrases import some
 from ecdysis_bot.editor.delta import Delta
-from ecdysis_bot.files import Changes, Files
-from ecdysis_bot.phrases import some
 
 SEVERAL = 3
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from ecdysis_bot.common.pass_mark import PassMark
 from ecdysis_bot.editor.guards.words import COMMON, Words, is_code, names, phrases, words
-from ecdysis_bot.results.pass_mark import PassMark
 from ecdysis_bot.results.trajectory import Trajectory
 
 RARE = 2

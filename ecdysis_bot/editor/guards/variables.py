@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
-from ecdysis_bot.editor import roles
+from ecdysis_bot.common.phrases import some
+from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.editor.guards.edit import Edit
 from ecdysis_bot.editor.guards.prompts import Prompt, prompts
 from ecdysis_bot.editor.literals import is_program, literals, without_comments
-from ecdysis_bot.phrases import some
 
 _NAME = r"[A-Za-z_]\w*"
 _TEMPLATE = re.compile(
@@ -71,7 +71,7 @@ def _mentions(name: str, texts: Mapping[str, str]) -> Counter[str]:
     """In code, outside the prompts themselves."""
     found: Counter[str] = Counter()
     for path, text in texts.items():
-        if name in text and (is_program(path) or roles.suffix(path) in roles.SHELL):
+        if name in text and (is_program(path) or file_kinds.suffix(path) in file_kinds.SHELL):
             word = re.compile(rf"\b{name}\b")
             long = (
                 each.text

@@ -2,7 +2,7 @@
 
 import os
 
-from ecdysis_bot.errors import UsageError
+from ecdysis_bot.common.errors import UsageError
 
 
 def job_seconds() -> float:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from ecdysis_bot.collector.meter import Meter
-from ecdysis_bot.collector.protocol import Call, Collected
-from ecdysis_bot.errors import BudgetSpent
+from ecdysis_bot.common.errors import BudgetSpent
+from ecdysis_bot.common.progress import log
+from ecdysis_bot.evaluation.collectors.protocol import Call, Collected
+from ecdysis_bot.evaluation.collectors.scheduler import CallScheduler
 from ecdysis_bot.github.actions.jobs import Jobs
-from ecdysis_bot.github.actions.messages import Order, Result, fit_one_dispatch
-from ecdysis_bot.progress import log
+from ecdysis_bot.github.actions.messages import JobOrder, Result, fit_one_dispatch
 from ecdysis_bot.results.trajectory import Trajectory
 
 Tasks = tuple[str, ...]
@@ -22,13 +22,15 @@ class _Sharded:
     """A call on its way."""
 
     call: Call
-    waiting: list[Order] = field(default_factory=list)
-    answered: list[tuple[Order, Result]] = field(default_factory=list)
+    waiting: list[JobOrder] = field(default_factory=list)
+    answered: list[tuple[JobOrder, Result]] = field(default_factory=list)
 
 
 class ActionsCollector:
-    def __init__(self, jobs: Jobs, width: int, meter: Meter, known_tasks: Callable[[str], Tasks | None]) -> None:
-        self._jobs, self._width, self._meter, self._known_tasks = jobs, width, meter, known_tasks
+    def __init__(
+        self, jobs: Jobs, width: int, scheduler: CallScheduler, known_tasks: Callable[[str], Tasks | None]
+    ) -> None:
+        self._jobs, self._width, self._scheduler, self._known_tasks = jobs, width, scheduler, known_tasks
         self._selects: bool | None = None
         """Whether the eval heeds ECDYSIS_TASKS, once that has shown."""
 
@@ -43,7 +45,7 @@ class ActionsCollector:
         """As many as the budget lets start at once."""
         for count, call in enumerate(calls):
             try:
-                self._meter.admit(call, calls[:count])
+                self._scheduler.admit(call, calls[:count])
             except BudgetSpent:
                 if not count:
                     raise
@@ -51,7 +53,7 @@ class ActionsCollector:
         return calls
 
     def _collect_together(self, calls: list[Call]) -> Iterator[Collected]:
-        orders: dict[str, list[Order]] = {}
+        orders: dict[str, list[JobOrder]] = {}
         owners: dict[str, _Sharded] = {}
         for call in calls:
             sharded = self._shard(call)
@@ -70,7 +72,7 @@ class ActionsCollector:
                     # Jobs that have yet to start, in this run or in the other side's, can still be saved.
                     last = next(reversed(owners.values()), sharded).call
                     if len(owners) > self._width or (in_turn and last.commit != sharded.call.commit):
-                        self._meter.admit(last)
+                        self._scheduler.admit(last)
 
     def _shard(self, call: Call) -> _Sharded:
         sharded = _Sharded(call)
@@ -93,7 +95,7 @@ class ActionsCollector:
                 sharded.waiting.append(self._order(call, shard).replace(tasks=rest))
         return sharded
 
-    def _probe(self, call: Call, tasks: Tasks) -> list[tuple[Order, Result]]:
+    def _probe(self, call: Call, tasks: Tasks) -> list[tuple[JobOrder, Result]]:
         """Ask for one task first. An eval that ignores the list would otherwise run in full on every shard."""
         [(order, result)] = self._jobs.run("eval", {call.commit: [self._order(call, tasks[:1])]})
         returned = {each.task_id for each in result.trajectories}
@@ -105,20 +107,20 @@ class ActionsCollector:
             log.info("The eval ignores ECDYSIS_TASKS, so its passes are not split over several jobs.")
         return [(order, result)]
 
-    def _order(self, call: Call, tasks: Tasks | None) -> Order:
-        return Order(name=self._jobs.name(tasks), tasks=tasks, seed=call.seed)
+    def _order(self, call: Call, tasks: Tasks | None) -> JobOrder:
+        return JobOrder(name=self._jobs.name(tasks), tasks=tasks, seed=call.seed)
 
     def _finish(self, sharded: _Sharded) -> Collected:
         self._jobs.use_up(order for order, _ in sharded.answered)
         kept, surplus = _each_task_once(sharded.answered)
-        self._meter.settle(Collected(call=sharded.call.replace(tasks=()), trajectories=surplus))
+        self._scheduler.settle(Collected(call=sharded.call.replace(tasks=()), trajectories=surplus))
         results = [result for _, result in sharded.answered]
         endings = {name: max(getattr(result, name) for result in results) for name in _ENDING}
-        return self._meter.settle(Collected(call=sharded.call, trajectories=kept, **endings))
+        return self._scheduler.settle(Collected(call=sharded.call, trajectories=kept, **endings))
 
 
 def _fits(tasks: Tasks | None) -> bool:
-    return fit_one_dispatch([Order(name="", tasks=tasks)])
+    return fit_one_dispatch([JobOrder(name="", tasks=tasks)])
 
 
 def _split(tasks: Tasks, width: int) -> list[Tasks]:
@@ -127,7 +129,7 @@ def _split(tasks: Tasks, width: int) -> list[Tasks]:
     return shards if all(map(_fits, shards)) or width >= len(tasks) else _split(tasks, 2 * width)
 
 
-def _each_task_once(answered: list[tuple[Order, Result]]) -> tuple[tuple[Trajectory, ...], tuple[Trajectory, ...]]:
+def _each_task_once(answered: list[tuple[JobOrder, Result]]) -> tuple[tuple[Trajectory, ...], tuple[Trajectory, ...]]:
     """Each task's runs from one shard, its own if possible; then the rest, which are paid for and not counted."""
     source: dict[str, str] = {}
     for order, result in answered:

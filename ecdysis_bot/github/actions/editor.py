@@ -1,10 +1,10 @@
 """The outside editor, run in a dispatched job. Its changes come back as data, and the guards judge them here."""
 
+from ecdysis_bot.common.files import Changes
 from ecdysis_bot.editor.outside import BRIEF_CHARACTERS
 from ecdysis_bot.editor.protocol import EditJob, NoEdit
-from ecdysis_bot.files import Changes
 from ecdysis_bot.github.actions.jobs import Jobs
-from ecdysis_bot.github.actions.messages import Order, fit_one_dispatch
+from ecdysis_bot.github.actions.messages import JobOrder, fit_one_dispatch
 from ecdysis_bot.secrets import Secrets
 
 
@@ -19,8 +19,8 @@ class ActionsEditor:
             raise NoEdit(self._secrets.scrub(result.problem) or "The editor changed nothing.")
         return result.changes
 
-    def _order(self, job: EditJob, characters: int) -> Order:
+    def _order(self, job: EditJob, characters: int) -> JobOrder:
         """The brief quotes traces, so it travels in the dispatch and not through git."""
         brief = self._secrets.scrub(job.brief(characters))
-        order = Order(name=self._jobs.name(brief), brief=brief)
+        order = JobOrder(name=self._jobs.name(brief), brief=brief)
         return order if fit_one_dispatch([order]) or characters < 1000 else self._order(job, characters * 3 // 4)

@@ -11,12 +11,12 @@ from time import monotonic, sleep
 from github.Artifact import Artifact
 from github.WorkflowRun import WorkflowRun
 
+from ecdysis_bot.common.errors import EcdysisError, Paused
+from ecdysis_bot.common.progress import log, step
 from ecdysis_bot.config import Config
-from ecdysis_bot.errors import EcdysisError, Paused
 from ecdysis_bot.github.actions.clock import job_seconds
-from ecdysis_bot.github.actions.messages import Kind, Order, Result, fit_one_dispatch, work_of
+from ecdysis_bot.github.actions.messages import JobOrder, Kind, Result, fit_one_dispatch, work_of
 from ecdysis_bot.github.actions.runs import FRESH, Runs, title
-from ecdysis_bot.progress import log, step
 from ecdysis_bot.secrets import Secrets
 
 ATTEMPTS = 3
@@ -24,13 +24,13 @@ PAUSES = (5, 10, 15, 20, 30)
 """Seconds between looks at a run; the last repeats. GITHUB_TOKEN has 1,000 requests an hour."""
 LOOKS_FOR_A_NEW_RUN = 12
 
-Answers = Generator[tuple[Order, Result], None, None]
+Answers = Generator[tuple[JobOrder, Result], None, None]
 
 
 @dataclass
 class _Work:
     commit: str
-    waiting: list[Order]
+    waiting: list[JobOrder]
     address: str = ""
     """Of the run that last had it."""
 
@@ -47,7 +47,7 @@ class Jobs:
         digest = hashlib.sha256(ascii((work, self._config.collector, self._config.editor)).encode())
         return f"{digest.hexdigest()[:16]}-{token_hex(4)}"
 
-    def run(self, kind: Kind, orders: Mapping[str, Sequence[Order]]) -> Answers:
+    def run(self, kind: Kind, orders: Mapping[str, Sequence[JobOrder]]) -> Answers:
         """Carry out each commit's orders, and yield each result as it arrives.
 
         Any job can replace any artifact of its own run, so a run only ever works on one commit.
@@ -71,7 +71,7 @@ class Jobs:
             "Mend that and run again, and the round goes on."
         )
 
-    def use_up(self, orders: Iterable[Order]) -> None:
+    def use_up(self, orders: Iterable[JobOrder]) -> None:
         """Delete results before they are counted, so that no later invocation counts them again."""
         for order in orders:
             self._runs.delete(self._artifacts.pop(order.name))
@@ -94,9 +94,9 @@ class Jobs:
             "was changed, `ecdysis-bot init --github` restores it."
         )
 
-    def _follow(self, runs: Iterable[tuple[WorkflowRun, list[Order]]]) -> Answers:
+    def _follow(self, runs: Iterable[tuple[WorkflowRun, list[JobOrder]]]) -> Answers:
         """Each run until it is over or nothing is waited for. Answered orders are taken out of its list."""
-        going: list[tuple[WorkflowRun, list[Order]]] = []
+        going: list[tuple[WorkflowRun, list[JobOrder]]] = []
         try:
             going.extend(runs)
             with step(f"Waiting for {' and '.join(run.html_url for run, _ in going)}"):
@@ -116,7 +116,7 @@ class Jobs:
                     self._runs.cancel(run)
             raise
 
-    def _take(self, run: WorkflowRun, waiting: list[Order]) -> Answers:
+    def _take(self, run: WorkflowRun, waiting: list[JobOrder]) -> Answers:
         for artifact in self._runs.artifacts(run):
             order = next((each for each in waiting if work_of(each.name) == work_of(artifact.name)), None)
             if order is None or artifact.id in self._read:

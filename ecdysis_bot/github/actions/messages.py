@@ -11,9 +11,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, TypeAdapter
 
-from ecdysis_bot.errors import EcdysisError, UsageError
-from ecdysis_bot.files import SYMLINK, File
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.common.errors import EcdysisError, UsageError
+from ecdysis_bot.common.files import SYMLINK, File
+from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.results.records import from_record, to_record
 from ecdysis_bot.results.trajectory import Trajectory
 
@@ -26,7 +26,7 @@ LONGEST_ORDERS = 54_000
 Kind = Literal["eval", "edit"]
 
 
-class Order(Frozen):
+class JobOrder(Frozen):
     """The work of one job."""
 
     name: str
@@ -40,7 +40,7 @@ def work_of(name: str) -> str:
     return name.partition("-")[0]
 
 
-def pack(orders: Sequence[Order]) -> str:
+def pack(orders: Sequence[JobOrder]) -> str:
     text = json.dumps([order.model_dump(exclude_defaults=True) for order in orders])
     return base64.b64encode(lzma.compress(text.encode())).decode()
 
@@ -51,7 +51,7 @@ class Assignment(Frozen):
     kind: Kind
     commit: str
     base: str
-    order: Order
+    order: JobOrder
 
 
 def read_assignment(event: bytes, name: str) -> Assignment:
@@ -63,7 +63,7 @@ def read_assignment(event: bytes, name: str) -> Assignment:
         raise UsageError("This job has no orders from the bot. Start the train workflow, not this one.") from None
 
 
-def fit_one_dispatch(orders: Sequence[Order]) -> bool:
+def fit_one_dispatch(orders: Sequence[JobOrder]) -> bool:
     return len(orders) <= LARGEST_MATRIX and len(pack(orders)) <= LONGEST_ORDERS
 
 

@@ -3,10 +3,10 @@
 from functools import partial
 
 from ecdysis_bot.budget import Budget
-from ecdysis_bot.collector.meter import Meter
-from ecdysis_bot.collector.protocol import Collector
 from ecdysis_bot.config import Config
 from ecdysis_bot.editor.protocol import Editor
+from ecdysis_bot.evaluation.collectors.protocol import Collector
+from ecdysis_bot.evaluation.collectors.scheduler import CallScheduler
 from ecdysis_bot.github.actions.collector import ActionsCollector
 from ecdysis_bot.github.actions.editor import ActionsEditor
 from ecdysis_bot.github.actions.jobs import Jobs
@@ -33,7 +33,9 @@ def actions_runner(
     """`base` is the commit that `config` comes from. The built-in editor runs no code, so it needs no job."""
     width = config.collector.jobs
     jobs = Jobs(Runs(connection, workflow_name("job", repository.folder), base_branch, base, width), config, secrets)
-    collector = ActionsCollector(jobs, width, Meter(budget, secrets), partial(known_tasks, repository, history, config))
+    collector = ActionsCollector(
+        jobs, width, CallScheduler(budget, secrets), partial(known_tasks, repository, history, config)
+    )
     return collector, ActionsEditor(jobs, secrets) if config.editor.command else None
 
 

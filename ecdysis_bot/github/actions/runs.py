@@ -9,11 +9,11 @@ import requests
 from github.Artifact import Artifact
 from github.WorkflowRun import WorkflowRun
 
-from ecdysis_bot.errors import EcdysisError
-from ecdysis_bot.github.actions.messages import LARGEST_RESULT, Kind, Order, Result, pack, read_result
+from ecdysis_bot.common.errors import EcdysisError
+from ecdysis_bot.github.actions.messages import LARGEST_RESULT, JobOrder, Kind, Result, pack, read_result
 from ecdysis_bot.github.connection import Connection
 from ecdysis_bot.github.refusals import Refused
-from ecdysis_bot.record import now
+from ecdysis_bot.record.round import now
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ class Runs:
         self._workflow = connection.repo.get_workflow(workflow)
         self._inputs = {"base": base, "jobs": str(jobs)}
 
-    def dispatch(self, kind: Kind, commit: str, ticket: str, orders: Sequence[Order]) -> None:
+    def dispatch(self, kind: Kind, commit: str, ticket: str, orders: Sequence[JobOrder]) -> None:
         """On the base branch, so the workflow file is never the candidate's."""
         names = json.dumps([order.name for order in orders])
         inputs = {

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.config import EMBEDDED, Config
-from ecdysis_bot.errors import UsageError
 from ecdysis_bot.github.workflows.source import PINNED
-from ecdysis_bot.process.environment import is_github_credential
+from ecdysis_bot.sandbox.environment import is_github_credential
 
 WORKFLOWS = ("train", "comment", "rollback", "job")
 

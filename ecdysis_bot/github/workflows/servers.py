@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.links import Links, contents
 from ecdysis_bot.config import Config
-from ecdysis_bot.errors import UsageError
 from ecdysis_bot.github.workflows.generate import secret_names
-from ecdysis_bot.links import Links, contents
 from ecdysis_bot.secrets import credentials_in_urls, is_env_file
 from ecdysis_bot.secrets.settings import variables_in
 

@@ -6,7 +6,7 @@ from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from ecdysis_bot.errors import UsageError
+from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.repo.command import GitError, git_text
 
 PINNED = r"^(https?|file)://[A-Za-z0-9._~%:/+-]+@[0-9a-f]{40}$"

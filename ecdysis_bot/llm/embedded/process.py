@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-from ecdysis_bot.errors import EcdysisError, UsageError
+from ecdysis_bot.common.errors import EcdysisError, UsageError
+from ecdysis_bot.common.progress import step
 from ecdysis_bot.llm.embedded.model import NAME
 from ecdysis_bot.llm.embedded.weights import cached_weights
-from ecdysis_bot.progress import step
 
 EXTRA_MODULES = ("gguf", "huggingface_hub", "llama_cpp", "llguidance")
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ecdysis_bot.errors import EcdysisError
+from ecdysis_bot.common.errors import EcdysisError
+from ecdysis_bot.common.progress import step
 from ecdysis_bot.llm.embedded.model import NAME, REPOSITORY, REVISION
-from ecdysis_bot.progress import step
 
 
 def cached_weights() -> Path:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.llm.embedded.model import NAME
 
 # OpenAI's default of 1 makes a model this small ramble.

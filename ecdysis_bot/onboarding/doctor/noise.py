@@ -7,23 +7,23 @@ from statistics import NormalDist
 import numpy as np
 
 from ecdysis_bot.budget import Usage
-from ecdysis_bot.collector.protocol import Collected
+from ecdysis_bot.common.errors import EcdysisError
 from ecdysis_bot.config import Config
-from ecdysis_bot.errors import EcdysisError
+from ecdysis_bot.evaluation.collectors.protocol import Collected
+from ecdysis_bot.evaluation.runner import reward_of
+from ecdysis_bot.evaluation.suite import MOST_UNSCORED
 from ecdysis_bot.gate.contest import Side
 from ecdysis_bot.llm.prices import price_of
-from ecdysis_bot.onboarding.doctor.finding import Finding, failed, passed, warning
+from ecdysis_bot.onboarding.doctor.result import CheckResult, failed, passed, warning
 from ecdysis_bot.report.wording import count, some
 from ecdysis_bot.results.trajectory import Trajectory
-from ecdysis_bot.trials.runner import reward_of
-from ecdysis_bot.trials.suite import MOST_UNSCORED
 
 CONFIDENCE, POWER = 0.95, 0.8
 _LARGE_GAIN = 0.25
 _TYPICAL_CALL, _EDITOR_CALLS = Usage(input_tokens=15_000, output_tokens=1_500), 4
 
 
-def check(two_passes: Iterator[Collected], config: Config) -> Iterator[Finding]:
+def check(two_passes: Iterator[Collected], config: Config) -> Iterator[CheckResult]:
     started = time.monotonic()
     passes = list(map(_whole, two_passes))
     minutes = (time.monotonic() - started) / 60
@@ -57,7 +57,7 @@ def detectable_gain(both: Side, trials: int) -> float:
     return float((NormalDist().inv_cdf(CONFIDENCE) + NormalDist().inv_cdf(POWER)) * error)
 
 
-def _detectable(both: Side, config: Config) -> Finding:
+def _detectable(both: Side, config: Config) -> CheckResult:
     if not any(map(config.collector.pass_mark(both.values.tolist()).fails, both.mean)):
         return warning("gain", "No task fails, so a round has nothing to learn from. Add harder tasks.")
     if not (gain := detectable_gain(both, config.gate.trials)):
@@ -71,7 +71,7 @@ def _detectable(both: Side, config: Config) -> Finding:
     return warning("gain", f"{text} Four times the tasks, or four times `trials` under [gate], would halve it.")
 
 
-def _cost(runs: list[Trajectory], minutes: float, noisy: bool, config: Config) -> Finding:
+def _cost(runs: list[Trajectory], minutes: float, noisy: bool, config: Config) -> CheckResult:
     """A merge needs `trials` passes on each side, and `runs` are two passes."""
     trials = config.gate.trials
     rollouts, minutes, eval_usd = len(runs) * trials, minutes * trials, sum(run.cost or 0 for run in runs) * trials

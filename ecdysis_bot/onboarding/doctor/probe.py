@@ -4,16 +4,16 @@ import random
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from ecdysis_bot.collector.protocol import Call, Collected, Collector
+from ecdysis_bot.common.errors import EcdysisError
+from ecdysis_bot.common.files import Changes, File, Files
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.config import Config
-from ecdysis_bot.editor import roles
-from ecdysis_bot.errors import EcdysisError
-from ecdysis_bot.files import Changes, File, Files
-from ecdysis_bot.onboarding.doctor.finding import Finding, attempt, failed, passed, skipped, warning
-from ecdysis_bot.progress import log
+from ecdysis_bot.editor import file_kinds
+from ecdysis_bot.evaluation.collectors.protocol import Call, Collected, Collector
+from ecdysis_bot.evaluation.runner import reward_of
+from ecdysis_bot.onboarding.doctor.result import CheckResult, attempt, failed, passed, skipped, warning
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.report.wording import count, some
-from ecdysis_bot.trials.runner import reward_of
 
 FEW, MORE = 2, 20
 _MARK = "broken-on-purpose-by-ecdysis-doctor"
@@ -31,7 +31,7 @@ class Probe:
         """What the collector has to be given with each call."""
         return {"ECDYSIS_LIMIT": str(self._limit)} if self._limit else {}
 
-    def check(self, collector: Collector, editable: Files) -> Iterator[Finding]:
+    def check(self, collector: Collector, editable: Files) -> Iterator[CheckResult]:
         log.info("Trying the collector. With ECDYSIS_LIMIT=%d, a starter stops after that many tasks.", FEW)
         try:
             first = self._sample(collector, FEW)
@@ -66,7 +66,7 @@ class Probe:
             return self._sample(collector, MORE)
         raise EcdysisError(f"No task got a score. Check the eval, its keys and its services.{_reported(collected)}")
 
-    def _subsets(self, collector: Collector, first: Collected) -> Iterator[Finding]:
+    def _subsets(self, collector: Collector, first: Collected) -> Iterator[CheckResult]:
         task = list(_scores(first))[-1]
         collected = self.run(collector, self._base, [task], FEW)
         returned = {run.task_id for run in collected.trajectories}
@@ -85,14 +85,14 @@ class Probe:
                 f"its id from run to run, and ECDYSIS_TASKS lists those ids, as text. {collected.problem}",
             )
 
-    def _checkout(self, collector: Collector, first: Collected, editable: Files) -> Iterator[Finding]:
+    def _checkout(self, collector: Collector, first: Collected, editable: Files) -> Iterator[CheckResult]:
         """Code and prompts are broken apart, since one can come from the checkout while the other does not."""
         filled = [path for path, file in editable.items() if file.content.strip()]
-        code = [path for path in filled if roles.suffix(path) in roles.CODE]
+        code = [path for path in filled if file_kinds.suffix(path) in file_kinds.CODE]
         for paths in filter(None, (code, [path for path in filled if path not in code])):
             yield self._break(collector, first, paths, essential=paths is code or not code)
 
-    def _break(self, collector: Collector, first: Collected, paths: list[str], essential: bool) -> Finding:
+    def _break(self, collector: Collector, first: Collected, paths: list[str], essential: bool) -> CheckResult:
         names = some(paths, 3)
         log.info("Breaking %s in a throwaway commit. The eval should fail on it.", names)
         proven = passed("checkout", f"Breaking {names} in a throwaway commit broke the eval, so it runs the checkout.")

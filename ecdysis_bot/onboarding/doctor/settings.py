@@ -4,23 +4,23 @@ import os
 import shutil
 from collections.abc import Iterator
 
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.links import Links, contents
+from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.config import CONFIG_NAME, Config, parse_config
-from ecdysis_bot.editor import roles
+from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.editor.editable import Editable
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.links import Links, contents
 from ecdysis_bot.llm.prices import has_price
-from ecdysis_bot.onboarding.doctor.finding import Finding, failed, passed, warning
+from ecdysis_bot.onboarding.doctor.result import CheckResult, failed, passed, warning
 from ecdysis_bot.onboarding.editors import presets
 from ecdysis_bot.onboarding.init.survey import Survey
-from ecdysis_bot.patterns import Patterns
-from ecdysis_bot.process.confinement import unconfined_reason
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.report.wording import count, some
+from ecdysis_bot.sandbox.confinement import unconfined_reason
 from ecdysis_bot.secrets import is_env_file
 
 
-def committed(repository: Repository, base: str, config: Config) -> Iterator[Finding]:
+def committed(repository: Repository, base: str, config: Config) -> Iterator[CheckResult]:
     on_disk = repository.root / repository.folder / CONFIG_NAME
     try:
         same = not on_disk.is_file() or parse_config(on_disk.read_bytes()) == config
@@ -37,7 +37,7 @@ def committed(repository: Repository, base: str, config: Config) -> Iterator[Fin
         )
 
 
-def patterns(repository: Repository, base: str, config: Config) -> Iterator[Finding]:
+def patterns(repository: Repository, base: str, config: Config) -> Iterator[CheckResult]:
     harness = config.harness
     lists = {"editable": harness.editable, "context": harness.context, "inputs": config.collector.inputs or ()}
     for key, lines in lists.items():
@@ -48,10 +48,12 @@ def patterns(repository: Repository, base: str, config: Config) -> Iterator[Find
                 yield warning("patterns", f"`{line}` in `{key}` matches no committed file. Correct it, or commit them.")
 
 
-def editable(may_edit: Editable, config: Config) -> Iterator[Finding]:
+def editable(may_edit: Editable, config: Config) -> Iterator[CheckResult]:
     files, left_out = may_edit.own_files, may_edit.left_out
     learned = Patterns([f"/{config.harness.skills}/"] if config.harness.skills else [])
-    doubtful = [path for path in files if roles.seems_to_judge(path, files[path].text or "") and path not in learned]
+    doubtful = [
+        path for path in files if file_kinds.seems_to_judge(path, files[path].text or "") and path not in learned
+    ]
     if left_out:
         finding = failed if may_edit.evaluator.programs.intersection(left_out) else warning
         yield finding(
@@ -72,7 +74,7 @@ def editable(may_edit: Editable, config: Config) -> Iterator[Finding]:
         yield failed("editable", "No committed file is editable. Name the agent's prompts and code in `editable`.")
 
 
-def secrets(repository: Repository, config: Config) -> Iterator[Finding]:
+def secrets(repository: Repository, config: Config) -> Iterator[CheckResult]:
     links = Links(config.collector.link).paths(repository.root, repository.root / repository.folder)
     files, survey = filter(is_env_file, contents(*links)), Survey(repository)
     linked = {name for file in files for name in survey.variables(str(file))}
@@ -81,7 +83,7 @@ def secrets(repository: Repository, config: Config) -> Iterator[Finding]:
         yield warning("secrets", f"Not set here: {some(unset, 5)}. Export those that a local round needs.")
 
 
-def budget(config: Config) -> Iterator[Finding]:
+def budget(config: Config) -> Iterator[CheckResult]:
     limits = {name: value for name, value in config.budget if value is not None}
     if "usd" in limits and not has_price(config.model):
         yield failed(
@@ -97,7 +99,7 @@ def budget(config: Config) -> Iterator[Finding]:
         yield warning("budget", "Nothing limits what a run may spend. Set `rollouts`, `usd` or `minutes` in [budget].")
 
 
-def editor(config: Config) -> Iterator[Finding]:
+def editor(config: Config) -> Iterator[CheckResult]:
     """Only a preset's program can be told from the rest of a shell command."""
     for preset in presets().values():
         if preset.program not in (config.editor.command or "").split():
@@ -108,7 +110,7 @@ def editor(config: Config) -> Iterator[Finding]:
             yield failed("editor", f"{preset.program} is not on PATH. Install it with `{preset.install}`.")
 
 
-def confinement(config: Config) -> Iterator[Finding]:
+def confinement(config: Config) -> Iterator[CheckResult]:
     if reason := unconfined_reason() if config.collector.confine else "`confine` is false":
         yield warning(
             "confinement",

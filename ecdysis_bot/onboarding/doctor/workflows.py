@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ecdysis_bot.config import Config
 from ecdysis_bot.github.workflows.generate import WORKFLOWS, secret_names, workflow_name
-from ecdysis_bot.onboarding.doctor.finding import Finding, failed, passed, warning
+from ecdysis_bot.onboarding.doctor.result import CheckResult, failed, passed, warning
 from ecdysis_bot.repo.repository import Repository
 
 _FIX = "Run `ecdysis-bot init --github`, and commit what it writes."
@@ -14,7 +14,7 @@ def exist(repository: Repository, base: str) -> bool:
     return any(_read(repository, base).values())
 
 
-def check(repository: Repository, base: str, config: Config) -> Iterator[Finding]:
+def check(repository: Repository, base: str, config: Config) -> Iterator[CheckResult]:
     texts = _read(repository, base)
     missing = [name for name, text in texts.items() if not text]
     stale = [name for name in secret_names(config) if not any(f"{name}:".encode() in text for text in texts.values())]

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from pathlib import PurePosixPath
 
-from ecdysis_bot.editor import roles
+from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.onboarding.init.evals import Eval
 from ecdysis_bot.onboarding.init.survey import Survey
 
@@ -12,18 +12,26 @@ from ecdysis_bot.onboarding.init.survey import Survey
 def harness_files(survey: Survey, found: Eval) -> list[str]:
     judging = {*found.sources, found.program}
     if known := [
-        path for path in found.editable if path not in judging and not roles.holds_judging_code(path, survey.text(path))
+        path
+        for path in found.editable
+        if path not in judging and not file_kinds.holds_judging_code(path, survey.text(path))
     ]:
         return known
-    offered = [path for path in survey.files if path not in judging and roles.may_be_offered(path, survey.text(path))]
+    offered = [
+        path for path in survey.files if path not in judging and file_kinds.may_be_offered(path, survey.text(path))
+    ]
     used = set(survey.mentioned_in(found.sources, offered))
     # A JSON or YAML file that the eval itself opens is more likely its cases than a part of the agent.
     offered = [
         path
         for path in offered
-        if path not in used or roles.suffix(path) not in roles.SETTINGS or roles.named_like_a_prompt(path)
+        if path not in used
+        or file_kinds.suffix(path) not in file_kinds.SETTINGS
+        or file_kinds.named_like_a_prompt(path)
     ]
-    return [path for path in offered if roles.named_like_a_harness(path)] or [path for path in offered if path in used]
+    return [path for path in offered if file_kinds.named_like_a_harness(path)] or [
+        path for path in offered if path in used
+    ]
 
 
 def as_patterns(survey: Survey, files: list[str]) -> list[str]:
@@ -36,7 +44,7 @@ def as_patterns(survey: Survey, files: list[str]) -> list[str]:
     for path in files:
         whole = [folder for folder in PurePosixPath(path).parents[:-1] if chosen[folder] == present[folder]]
         # The eval's own folder is never whole, whatever it holds today.
-        whole = [folder for folder in whole if not roles.named_like_an_eval(folder.name)]
+        whole = [folder for folder in whole if not file_kinds.named_like_an_eval(folder.name)]
         patterns.append(f"{literal(str(whole[-1]))}/**" if whole else "/" * ("/" not in path) + literal(path))
     return sorted(set(patterns))
 

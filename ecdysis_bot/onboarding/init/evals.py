@@ -10,9 +10,9 @@ from typing import Any
 import yaml
 from pydantic import Field
 
+from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.config import ModelConfig
-from ecdysis_bot.editor import roles
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.onboarding.init.survey import Survey
 
 STARTER = "ecdysis_eval.py"
@@ -81,7 +81,7 @@ def harbor(survey: Survey, model: ModelConfig) -> Eval:
         arguments=[*arguments, "--agent", agent, "--model", agent_model],
         packages=["harbor"],
         sources=[path for path in survey.files if not set(tasks).isdisjoint(PurePosixPath(path).parents)],
-        editable=[*agents[:1], *survey.mentioned_in(agents[:1], filter(roles.named_like_a_prompt, survey.files))],
+        editable=[*agents[:1], *survey.mentioned_in(agents[:1], filter(file_kinds.named_like_a_prompt, survey.files))],
         notes=[f"The eval runs the agent {agent} with {agent_model} on {arguments[1]}."],
     )
 
@@ -147,9 +147,11 @@ def promptfoo(survey: Survey, model: ModelConfig) -> Eval:
 
 def pytest(survey: Survey, model: ModelConfig) -> Eval:
     tests = survey.matching("test_*.py", "*_test.py")
-    evals = [path for path in tests if roles.named_like_an_eval(path)]
+    evals = [path for path in tests if file_kinds.named_like_an_eval(path)]
     # The whole of an eval's folder, so that new files in it are run too.
-    places = [folder if roles.named_like_an_eval(folder := str(PurePosixPath(path).parent)) else path for path in evals]
+    places = [
+        folder if file_kinds.named_like_an_eval(folder := str(PurePosixPath(path).parent)) else path for path in evals
+    ]
     sources = [*(evals or tests), *survey.matching("conftest.py")]
     return Eval(found=bool(tests), arguments=sorted(set(places)), packages=["pytest"], sources=sources)
 

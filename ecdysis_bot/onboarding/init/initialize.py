@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.config import CONFIG_NAME, EMBEDDED, Config, EditorConfig, ModelConfig, parse_config
-from ecdysis_bot.errors import UsageError
-from ecdysis_bot.frozen import Frozen
 from ecdysis_bot.github.address import find_address
 from ecdysis_bot.github.workflows.generate import next_steps, workflow_files, workflow_name
 from ecdysis_bot.github.workflows.servers import server_addresses

@@ -5,10 +5,10 @@ import shlex
 from pathlib import Path
 
 from ecdysis_bot import skill_loader
-from ecdysis_bot.bundled import ADAPTERS
+from ecdysis_bot.common.bundled import ADAPTERS
+from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.config import EMBEDDED, BudgetConfig, CollectorConfig, Config, EditorConfig, HarnessConfig, ModelConfig
-from ecdysis_bot.editor import roles
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.llm.prices import has_price
 from ecdysis_bot.llm.servers import HOSTED_DEFAULT
 from ecdysis_bot.onboarding.init import evals, scripts
@@ -16,7 +16,7 @@ from ecdysis_bot.onboarding.init.editable import as_patterns, harness_files
 from ecdysis_bot.onboarding.init.evals import Eval, Finder
 from ecdysis_bot.onboarding.init.runtime import node_runtime, python_runtime
 from ecdysis_bot.onboarding.init.survey import Survey
-from ecdysis_bot.process.environment import is_github_credential
+from ecdysis_bot.sandbox.environment import is_github_credential
 from ecdysis_bot.secrets import is_secret_name
 
 # Nearly every project has tests, so pytest comes last.
@@ -122,7 +122,11 @@ def _inputs(survey: Survey) -> list[str]:
 
 def _stands_alone(survey: Survey) -> bool:
     """Whether the folder is a project of its own, with no sign that it uses anything above it."""
-    sources = (path for path in survey.files if roles.suffix(path) in roles.CODE | roles.SETTINGS | {".txt", ".sh"})
+    sources = (
+        path
+        for path in survey.files
+        if file_kinds.suffix(path) in file_kinds.CODE | file_kinds.SETTINGS | {".txt", ".sh"}
+    )
     return (
         any(map(survey.has, ("pyproject.toml", "package.json", "requirements.txt")))
         and not any(str(survey.nearest(lock)).startswith("../") for lock in ("uv.lock", "poetry.lock"))
@@ -148,6 +152,6 @@ def _secrets(survey: Survey, code: str) -> set[str]:
 
 def _rollouts(survey: Survey, found: Eval) -> int:
     """Enough for a round, as far as the size of the eval's dataset can be seen."""
-    tables = [path for path in survey.files if roles.suffix(path) in roles.DATASETS]
+    tables = [path for path in survey.files if file_kinds.suffix(path) in file_kinds.DATASETS]
     used = {*survey.mentioned_in(found.sources, tables), *found.sources}.intersection(tables)
     return max([_ROLLOUTS, *(_ROLLOUTS_PER_TASK * survey.text(path).count("\n") for path in used)])

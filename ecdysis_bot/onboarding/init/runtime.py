@@ -4,7 +4,7 @@ import shlex
 import shutil
 import tomllib
 
-from ecdysis_bot.frozen import Frozen
+from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.onboarding.init.survey import Survey
 
 

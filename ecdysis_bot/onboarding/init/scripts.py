@@ -3,7 +3,7 @@
 import re
 
 from ecdysis_bot.config import EMBEDDED, ModelConfig
-from ecdysis_bot.editor import roles
+from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.onboarding.init.evals import Eval
 from ecdysis_bot.onboarding.init.survey import Survey
 
@@ -16,7 +16,7 @@ _AN_INPUT = re.compile("data|expected|gold|reference")
 def ready_script(survey: Survey, model: ModelConfig) -> Eval:
     """One that was written for the bot."""
     scripts = survey.containing(r"\bECDYSIS_OUTPUT\b", survey.matching(*_SCRIPTS))
-    scripts.sort(key=lambda path: not roles.named_like_an_eval(path))
+    scripts.sort(key=lambda path: not file_kinds.named_like_an_eval(path))
     return Eval(found=True, program=scripts[0], sources=scripts) if scripts else Eval(found=False)
 
 
@@ -24,7 +24,7 @@ def script(survey: Survey, model: ModelConfig) -> Eval:
     if (ready := ready_script(survey, model)).found:
         return ready
     whole = "The script runs every task on every call. Rounds cost less once it reads ECDYSIS_TASKS."
-    for path in filter(roles.named_like_an_eval, survey.matching(*_SCRIPTS)):
+    for path in filter(file_kinds.named_like_an_eval, survey.matching(*_SCRIPTS)):
         own = Eval(found=True, program=path, sources=[path], notes=[whole])
         if option := re.search(_OUTPUT_OPTION, survey.text(path)):
             return own.replace(output_option=option[1])
@@ -35,8 +35,10 @@ def script(survey: Survey, model: ModelConfig) -> Eval:
 
 def _sample(survey: Survey, model: ModelConfig) -> Eval:
     """The starter, on the repository's own prompt and tasks as far as it has them."""
-    prose = [path for path in survey.files if roles.suffix(path) in roles.PROSE and not path.endswith("/SKILL.md")]
-    prompts = [path for path in prose if roles.named_like_a_prompt(path) and roles.may_be_offered(path, "")]
+    prose = [
+        path for path in survey.files if file_kinds.suffix(path) in file_kinds.PROSE and not path.endswith("/SKILL.md")
+    ]
+    prompts = [path for path in prose if file_kinds.named_like_a_prompt(path) and file_kinds.may_be_offered(path, "")]
     datasets = survey.containing(r'\A(?=.*"input":).*"expected":', survey.matching("*.jsonl"))
     prompt, tasks = next(iter(prompts), "agent/prompt.md"), next(iter(datasets), "evals/tasks.jsonl")
     skills = "agent/skills"

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from dotenv import dotenv_values
 
-from ecdysis_bot.patterns import Patterns
+from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.repo.repository import Repository
 
 _MOST_BYTES = 1_000_000

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ecdysis_bot.common.errors import EcdysisError
 from ecdysis_bot.config import CONFIG_NAME, Config
-from ecdysis_bot.errors import EcdysisError
 
 _SEAL = "# init refreshes this file for as long as nobody edits it. Checksum: "
 

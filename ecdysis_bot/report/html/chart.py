@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ecdysis_bot.record import Round
+from ecdysis_bot.record.round import Round
 from ecdysis_bot.report.wording import landed
 
 Span = tuple[float, float]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ecdysis_bot.record import Round
+from ecdysis_bot.record.round import Round
 from ecdysis_bot.report import wording
 
 CELLS = 25_000

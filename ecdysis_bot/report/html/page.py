@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ecdysis_bot.budget import Usage
-from ecdysis_bot.record import Round, now
+from ecdysis_bot.record.round import Round, now
 from ecdysis_bot.report import wording
 from ecdysis_bot.report.html import chart
 from ecdysis_bot.report.html.grid import task_grid

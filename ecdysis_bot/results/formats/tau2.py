@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
-from ecdysis_bot.results.actions import Action, compare_actions, in_words, is_look_up, not_said
+from ecdysis_bot.results.actions import ToolUse, compare_actions, in_words, is_look_up, not_said
 from ecdysis_bot.results.choices import Choices
 from ecdysis_bot.results.document import NULL, Document, Landmark
 from ecdysis_bot.results.formats import tau2_turns
@@ -164,14 +164,14 @@ def _read(
     )
 
 
-def _expected(grade: _Grade, task: _Task, look_ups: bool) -> list[Action] | None:
+def _expected(grade: _Grade, task: _Task, look_ups: bool) -> list[ToolUse] | None:
     """The calls that the reward depends on. None if the results do not say."""
     criteria = task.evaluation_criteria
     if grade.reward is None or not (grade.action_checks or grade.db_check or criteria):
         return None
     checks = grade.action_checks or [_ActionCheck(action) for action in (criteria and criteria.actions) or ()]
     return [
-        Action(check.action.name, check.action.arguments or {}, check.action.requestor, check.action.compare_args)
+        ToolUse(check.action.name, check.action.arguments or {}, check.action.requestor, check.action.compare_args)
         for check in checks
         if look_ups or check.tool_type == "write" or (check.tool_type != "read" and not is_look_up(check.action.name))
     ]

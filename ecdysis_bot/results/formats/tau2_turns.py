@@ -14,7 +14,7 @@ from ecdysis_bot.results.messages import LOOP_REPEATS, loops
 from ecdysis_bot.results.values import text
 
 
-class Turn(TypedDict, total=False):
+class RawMessage(TypedDict, total=False):
     id: Any
     role: Any
     content: Any
@@ -39,22 +39,22 @@ class _RawTurn(Struct, gc=False, omit_defaults=True):
 
 
 class _Tick(Struct):
-    agent_chunk: Turn | None = None
-    user_chunk: Turn | None = None
+    agent_chunk: RawMessage | None = None
+    user_chunk: RawMessage | None = None
     agent_tool_calls: list[Any] | None = None
     user_tool_calls: list[Any] | None = None
-    agent_tool_results: list[Turn] | None = None
-    user_tool_results: list[Turn] | None = None
+    agent_tool_results: list[RawMessage] | None = None
+    user_tool_results: list[RawMessage] | None = None
 
 
-_TURNS, _RAW_TURNS, _TICKS = list[Turn] | None, list[_RawTurn] | None, list[_Tick] | None
+_TURNS, _RAW_TURNS, _TICKS = list[RawMessage] | None, list[_RawTurn] | None, list[_Tick] | None
 
 
-def whole(document: Document, messages: Raw) -> list[Turn]:
+def whole(document: Document, messages: Raw) -> list[RawMessage]:
     return document.part(messages, _TURNS) or []
 
 
-def in_brief(document: Document, messages: Raw, tools: Collection[str]) -> list[Turn]:
+def in_brief(document: Document, messages: Raw, tools: Collection[str]) -> list[RawMessage]:
     """The opening, the end, errors, the start of loops, and calls that change something or go to one of `tools`.
 
     Nothing else bears on a signature, and it is most of the text, so it is never decoded.
@@ -91,9 +91,9 @@ def in_brief(document: Document, messages: Raw, tools: Collection[str]) -> list[
     return whole(document, Raw(msgspec.json.encode(kept)))
 
 
-def spoken(document: Document, ticks: Raw) -> Iterator[Turn]:
+def spoken(document: Document, ticks: Raw) -> Iterator[RawMessage]:
     """A voice run comes in slices of a moment each. A speaker's slices are joined until something else happens."""
-    turns: list[Turn] = []
+    turns: list[RawMessage] = []
     for tick in document.part(ticks, _TICKS) or ():
         for role, chunk, calls, replies in (
             ("user", tick.user_chunk, tick.user_tool_calls, tick.user_tool_results),

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
-from ecdysis_bot.results.actions import Action, compare_actions, in_words, is_look_up, not_said
+from ecdysis_bot.results.actions import ToolUse, compare_actions, in_words, is_look_up, not_said
 from ecdysis_bot.results.choices import Choices
 from ecdysis_bot.results.document import Document
 from ecdysis_bot.results.messages import closing, opening, read_messages
@@ -60,7 +60,7 @@ def _trajectory(run: _Run, choices: Choices) -> Trajectory:
     breakdown = numbers({"r_actions": checks.r_actions, "r_outputs": checks.r_outputs})
     findings = []
     if info.task:
-        expected = [Action(action.name, action.kwargs) for action in info.task.actions if not is_look_up(action.name)]
+        expected = [ToolUse(action.name, action.kwargs) for action in info.task.actions if not is_look_up(action.name)]
         findings = compare_actions(expected, messages)
     findings += [not_said(fact) for fact, said in checks.outputs.items() if not said]
     return Trajectory(

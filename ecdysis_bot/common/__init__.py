@@ -1,0 +1,1 @@
+"""What every part uses: errors, paths, patterns and text."""

@@ -1,0 +1,1 @@
+"""The places where the eval can run."""

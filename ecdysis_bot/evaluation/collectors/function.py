@@ -1,0 +1,56 @@
+"""Run an eval that is a Python function, in this process. It is neither confined nor timed, and has no `setup`."""
+
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from ecdysis_bot.budget import Budget
+from ecdysis_bot.common.progress import step
+from ecdysis_bot.config import Config
+from ecdysis_bot.evaluation.collectors.in_checkouts import InCheckouts
+from ecdysis_bot.evaluation.collectors.protocol import Call, Collected
+from ecdysis_bot.evaluation.collectors.scheduler import describe
+from ecdysis_bot.repo.linked_files import LinkedFiles
+from ecdysis_bot.repo.repository import Repository
+from ecdysis_bot.results.outage import unscored_if_outage
+from ecdysis_bot.results.records import from_record
+from ecdysis_bot.results.trajectory import Trajectory
+from ecdysis_bot.secrets import Secrets
+
+EvalFunction = Callable[[Path, tuple[str, ...] | None, int], Iterable[Trajectory | dict[str, Any]]]
+"""Takes the config's folder in a clean checkout, the tasks (None means all) and a seed."""
+
+
+class FunctionCollector(InCheckouts):
+    def __init__(
+        self,
+        repository: Repository,
+        config: Config,
+        function: EvalFunction,
+        secrets: Secrets,
+        budget: Budget,
+        links: LinkedFiles | None = None,
+    ) -> None:
+        super().__init__(repository, config, secrets, budget, links)
+        self._function = function
+
+    def collect(self, calls: Sequence[Call]) -> Iterator[Collected]:
+        return self._scheduler.run(calls, self._config.jobs, self._collect)
+
+    def _collect(self, call: Call, stop: Event) -> Collected:
+        trajectories, problem = [], ""
+        with self._checkouts.use(call.commit) as checkout, step(describe(call)):
+            try:
+                for result in self._function(checkout.root / self._repository.folder, call.tasks, call.seed):
+                    run = result if isinstance(result, Trajectory) else from_record(result)
+                    trajectories.append(unscored_if_outage(run))
+                    if stop.is_set():
+                        break
+            except Exception as error:
+                # A candidate's code may raise anything. That counts against it, and is no crash of the bot.
+                problem = f"The collector function failed:\n{''.join(traceback.format_exception(error, limit=-3))}"
+        if not trajectories and not problem:
+            problem = "The collector function returned no results. It must give one trajectory for each task."
+        return Collected(call=call, trajectories=tuple(trajectories), problem=problem.rstrip())

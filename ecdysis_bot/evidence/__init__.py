@@ -1,1 +1,0 @@
-"""What the failures have in common, and the digest of them that models read."""

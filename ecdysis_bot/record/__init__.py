@@ -1,0 +1,1 @@
+"""What the history stores about a round. A change here needs a new format version."""

@@ -1,0 +1,188 @@
+"""One round as the history stores it in `round.json`. Released fields keep their meaning."""
+
+import re
+from datetime import UTC, datetime
+from secrets import token_hex
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field
+
+from ecdysis_bot.budget import Usage
+from ecdysis_bot.common.frozen import Frozen
+from ecdysis_bot.common.pass_mark import PassMark
+from ecdysis_bot.gate.verdict import Interval, Split, Verdict
+from ecdysis_bot.record.batch import Batch
+from ecdysis_bot.record.fix import Fix
+from ecdysis_bot.record.spec import Review, Spec, Turn
+
+FORMAT_VERSION = 2
+UNFINISHED = "The round has not finished. The next run takes it up."
+_OUTPUT = re.compile(r"(?<=\S)(\s*\n| The end of its output:| The collector reported:)")
+
+Status = Literal["merged", "rejected", "inconclusive", "no_candidate", "no_failures", "waiting", "error"]
+Stage = Literal["review", "edit", "judge", "land"]
+WaitingFor = Literal["next_run", "spec_approval", "merge_approval", "clean_files", "steady_base"]
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_round_id() -> str:
+    """Ids sort by time, and two clones never pick the same one."""
+    moment = now()
+    return f"{moment:%Y%m%d-%H%M%S}-{moment.microsecond // 4000:02x}{token_hex(2)}"
+
+
+class GroupSummary(Frozen):
+    """A failure group without its traces. It holds no hidden or test task."""
+
+    key: str
+    tasks: tuple[str, ...]
+    failures: int
+    recurring: bool
+
+
+class Baseline(Frozen):
+    """The base's score at the start of the round."""
+
+    score: float
+    interval: Interval | None = None
+    tasks: dict[str, float]
+    """Each task's mean reward."""
+    hidden: tuple[str, ...] = ()
+    unscored: tuple[str, ...] = ()
+    """Tasks that the collector listed and the base never scored."""
+    inputs: str
+    """The fingerprint of what was run."""
+    pass_mark: PassMark = PassMark()
+
+
+class Action(Frozen):
+    """Something a person did about a round."""
+
+    kind: Literal["approve", "revise", "reject", "push", "merge", "close", "revert"]
+    person: str
+    text: str = ""
+    source: str = ""
+    """The comment or commit that says so. It keeps an action from being counted twice."""
+    subject: str = ""
+    """What an approval holds for."""
+    at: datetime = Field(default_factory=now)
+
+
+class PullRequest(Frozen):
+    number: int
+    url: str
+
+
+class Round(Frozen):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    version: int = FORMAT_VERSION
+    id: str = Field(default_factory=new_round_id)
+    status: Status = "waiting"
+    reason: str = UNFINISHED
+    waiting_for: WaitingFor | None = "next_run"
+    """None once the round is over. A round that ended in `error` is taken up again too, a few times."""
+    stage: Stage = "review"
+    """The step that runs next, or in which the round ended."""
+    errors: int = 0
+    """Runs that ended in an error which the spec or the candidate may have caused."""
+    started: datetime = Field(default_factory=now)
+    updated: datetime = Field(default_factory=now)
+
+    backend: Literal["local", "github"] = Field(default="local", validation_alias="venue", serialization_alias="venue")
+    folder: str = ""
+    """The config's folder in the repository."""
+    base_branch: str
+    base: str
+    candidate: str | None = None
+    """The fixes, combined into one commit."""
+    merged: str | None = None
+    landed_unscored: bool = False
+    """A person merged something other than what the gate scored."""
+    reverted: str | None = None
+    """The commit that undid the merge."""
+
+    model: str = ""
+    baseline: Baseline | None = None
+    drift: str = ""
+    groups: tuple[GroupSummary, ...] = ()
+    transcript: tuple[Turn, ...] = ()
+    spec: Spec | None = None
+    fixes: tuple[Fix, ...] = ()
+    change_id: str | None = None
+    """Set once the guards have seen the candidate. The same change to the same files gets the same id."""
+    files: tuple[str, ...] = ()
+    verdict: Verdict | None = None
+    test: Split | None = None
+    """On the last round of a training: its first and final harness on the test tasks."""
+    usage: Usage = Usage()
+
+    pull_request: PullRequest | None = None
+    pushed: str | None = None
+    """The commit that the bot last left or saw on the round's branch on GitHub. Any other tip is a person's push."""
+    actions: tuple[Action, ...] = ()
+    batches: tuple[Batch, ...] = ()
+    """An unfinished round's rewards, for a fresh runner to go on from."""
+
+    @property
+    def branch(self) -> str:
+        return f"ecdysis/round/{self.id}"
+
+    @property
+    def finished(self) -> bool:
+        return self.waiting_for is None
+
+    @property
+    def baseline_score(self) -> float | None:
+        if self.verdict:
+            return self.verdict.baseline_score
+        return self.baseline.score if self.baseline else None
+
+    @property
+    def candidate_score(self) -> float | None:
+        return self.verdict.candidate_score if self.verdict else None
+
+    def public(self) -> Self:
+        """Without the program output that a reason may end with, which can hold raw traces."""
+        said_by_person = any(action.kind == "reject" for action in self.actions)
+        output = None if said_by_person else _OUTPUT.search(self.reason)
+        return self.replace(reason=self.reason[: output.start()]) if output else self
+
+    def ended(self, status: Status, reason: str) -> Self:
+        return self.replace(status=status, reason=reason, waiting_for=None, batches=())
+
+    def waiting(self, waiting_for: WaitingFor, reason: str) -> Self:
+        return self.replace(status="waiting", reason=reason, waiting_for=waiting_for)
+
+    def reviewed(self, review: Review) -> Self:
+        revision = self.transcript[-1].revision + 1 if self.transcript else 0
+        turns = (turn.replace(revision=revision) for turn in review.transcript)
+        record = self.replace(transcript=(*self.transcript, *turns))
+        return record.with_spec(review.spec) if review.spec else record
+
+    def with_spec(self, spec: Spec) -> Self:
+        return self.replace(stage="edit", spec=spec, fixes=(Fix(spec=spec),))
+
+    def with_candidate(self, commit: str) -> Self:
+        return self.without_candidate().replace(stage="judge", candidate=commit)
+
+    def judged(self, verdict: Verdict) -> Self:
+        record = self.replace(verdict=verdict)
+        return (
+            record.replace(stage="land")
+            if verdict.outcome == "better"
+            else record.ended(verdict.outcome, verdict.reason)
+        )
+
+    def without_candidate(self) -> Self:
+        return self.replace(stage="edit", candidate=None, change_id=None, files=(), verdict=None)
+
+    def without_spec(self) -> Self:
+        return self.without_candidate().replace(stage="review", spec=None, fixes=())
+
+    def is_sibling(self, other: "Round") -> bool:
+        """Whether it is another round on the same harness."""
+        return other.id != self.id and other.folder == self.folder

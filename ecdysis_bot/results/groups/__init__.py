@@ -1,0 +1,1 @@
+"""Failures grouped by what they have in common, with no model."""

@@ -1,0 +1,1 @@
+"""The four roles, and what they read."""

@@ -1,0 +1,1 @@
+"""One round, from `run.py` on; many rounds; and undoing one."""
