@@ -37,14 +37,18 @@ def before_landing(repository: Repository, record: Round) -> str:
         rows = repository.git("log", *flags, *revisions, f"^{record.base}", "--").split("\n")
         return [row.split("\0") for row in rows if row]
 
+    def identity(commit: str, authored: str) -> tuple[str, str]:
+        """What a rebase keeps of a commit."""
+        return authored, repository.git("diff-tree", "-r", "--name-only", "--no-commit-id", commit)
+
     first = str(record.merged)
     if record.pull_request and record.candidate and (landed := log(first)):
-        originals = {authored for *_, authored in log(record.candidate, record.pushed or record.candidate)}
+        originals = {identity(row[0], row[-1]) for row in log(record.candidate, record.pushed or record.candidate)}
         _, merged_at, merger, _ = landed[0]
         for commit, at, committer, authored in landed:
             if committer != merger or abs(int(merged_at) - int(at)) > _REBASE_SECONDS:
                 break
-            if authored in originals:
+            if identity(commit, authored) in originals:
                 first = commit
     return f"{first}^"
 

@@ -10,7 +10,7 @@ from tests.support.forge.messages import BAD_CREDENTIALS, Reply
 
 
 def connect(harness):
-    return harness.project(github=True).connection
+    return harness.project(github=True).connect()
 
 
 def can_push(harness):

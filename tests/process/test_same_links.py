@@ -126,4 +126,4 @@ def test_the_published_fingerprint_cannot_be_worked_out_elsewhere(linked, tmp_pa
     clone = linked.clone(tmp_path / "clone")
     shutil.copytree(linked.path / "local", clone.path / "local")
     with linked.project() as one, clone.project() as other, linked.project() as again:
-        assert one.links.version == again.links.version != other.links.version
+        assert one.runners.links.version == again.runners.links.version != other.runners.links.version
