@@ -43,6 +43,7 @@ class HarnessConfig(Section):
     context: tuple[Text, ...] = ()
     scope: str = ""
     skills: Text | None = None
+    check: Text | None = None
     max_growth: NonNegativeInt = 8000
 
     @model_validator(mode="after")

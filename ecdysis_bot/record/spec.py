@@ -10,9 +10,14 @@ Role = Literal["analyst", "critic", "engineer", "moderator"]
 
 
 class ProposedChange(Frozen):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    fix: str = ""
+    """Changes with the same name stand or fall together."""
     component: str
     description: str
     rationale: str = ""
+    target_tasks: tuple[str, ...] = ()
 
 
 class Skill(Frozen):
@@ -25,6 +30,7 @@ class Skill(Frozen):
 class Spec(Frozen):
     model_config = ConfigDict(coerce_numbers_to_str=True)  # Models write the task id "7" as 7.
 
+    title: str = ""
     failure_patterns: tuple[str, ...] = ()
     proposed_changes: tuple[ProposedChange, ...]
     skills: tuple[Skill, ...] = ()
