@@ -6,7 +6,7 @@ from tests.support.harness import Harness
 from tests.support.model_server import ModelServer
 from tests.support.programs import ROOT, TOOLS
 
-pytest_plugins = ["tests.support.forge.fixtures"]
+pytest_plugins = ["tests.support.forge.fixtures", "tests.support.workplace_fixtures"]
 
 NOBODY_LISTENS = "http://127.0.0.1:9"
 

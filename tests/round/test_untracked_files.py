@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from ecdysis_bot import EcdysisError
-from tests.process.workplace import write
+from tests.support.workplace import write
 
 
 def changing(files, removed=None):

@@ -8,9 +8,9 @@ import pytest
 from ecdysis_bot.config import Config
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.secrets import Secrets
-from tests.process.test_secrets import KEY, KEY_LINES
-from tests.process.workplace import write
+from tests.secrets.test_secrets import KEY, KEY_LINES
 from tests.support.harness import EVAL, Harness
+from tests.support.workplace import write
 
 TOKEN = "made-up-" + "7Pq2Rs6TuK9vXw3Lm"
 WORDS = "correct-horse-battery"

@@ -7,7 +7,7 @@ import pytest
 
 from ecdysis_bot.sandbox.scratch import scratch_folder
 from ecdysis_bot.secrets import Secrets
-from tests.process.workplace import eventually, running
+from tests.support.workplace import eventually, running
 
 TOKEN = "0f1e2d3c4b5a69788796a5b4c3d2e1f0"
 BOT = """

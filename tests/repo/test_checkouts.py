@@ -4,8 +4,8 @@ import pytest
 
 from ecdysis_bot.common.errors import EcdysisError, UsageError
 from ecdysis_bot.repo.linking import COPY_FILES
-from tests.process.workplace import PASS, Workplace, write
 from tests.support.programs import require
+from tests.support.workplace import PASS, Workplace, write
 
 
 def git_folder(place):

@@ -5,7 +5,7 @@ import sys
 import venv
 
 from ecdysis_bot.sandbox.scratch import scratch_folder
-from tests.process.workplace import PASS, Workplace, reporting, write
+from tests.support.workplace import PASS, Workplace, reporting, write
 
 
 def test_the_repository_cannot_be_written(confined, tmp_path, home):

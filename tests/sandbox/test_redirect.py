@@ -5,8 +5,8 @@ import venv
 
 import pytest
 
-from tests.process.workplace import write
 from tests.support.programs import require
+from tests.support.workplace import write
 
 FINDER = """
 import sys

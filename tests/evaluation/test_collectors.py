@@ -10,8 +10,8 @@ from ecdysis_bot.config import BudgetConfig
 from ecdysis_bot.evaluation.collectors.function import FunctionCollector
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.secrets import Secrets
-from tests.process.workplace import PASS, eventually, reporting, running, write
 from tests.support.programs import ROOT
+from tests.support.workplace import PASS, eventually, reporting, running, write
 
 
 def writing(*records):
@@ -117,7 +117,7 @@ def test_a_full_disk_is_explained(confined, temp, size):
     confined.commit({"large": "x" * 100_000})
     script = f"""
 from pathlib import Path
-from tests.process.workplace import Workplace
+from tests.support.workplace import Workplace
 place = Workplace(Path({str(confined.path)!r}), confine=False)
 try:
     print(place.collect("cat large large > $ECDYSIS_OUTPUT/results.jsonl").problem)

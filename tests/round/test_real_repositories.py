@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from tests.process.workplace import Workplace, eventually, running, write
 from tests.support.harness import Harness
 from tests.support.model_server import append
 from tests.support.programs import require
+from tests.support.workplace import Workplace, eventually, running, write
 
 pytestmark = pytest.mark.usefixtures("home", "temp")
 

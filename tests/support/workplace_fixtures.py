@@ -5,8 +5,8 @@ import uuid
 import pytest
 
 from ecdysis_bot.sandbox.confinement import unconfined_reason
-from tests.process.workplace import Workplace, running
 from tests.support.programs import missing
+from tests.support.workplace import Workplace, running
 
 
 @pytest.fixture
