@@ -2,34 +2,60 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Self
 
 from ecdysis_bot.common.errors import BudgetSpent
 from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.config import BudgetConfig
 
 
-class Usage(Frozen):
-    rollouts: int = 0
-    eval_usd: float = 0
-    """As far as the results report it."""
+class ModelUsage(Frozen):
     model_calls: int = 0
     input_tokens: int = 0
     cached_tokens: int = 0
+    """Of the input, those read from the server's cache."""
+    cache_write_tokens: int = 0
+    """Of the input, those written to it."""
     output_tokens: int = 0
+    """Reasoning included."""
     model_usd: float = 0
     unpriced_calls: int = 0
     """Model calls that are missing from `model_usd`: an unknown price is not zero."""
 
     @property
     def usd(self) -> float:
+        return self.model_usd
+
+    def __add__(self, other: Self) -> Self:
+        return self._plus(other, 1)
+
+    def __sub__(self, other: Self) -> Self:
+        return self._plus(other, -1)
+
+    def _plus(self, other: Self, sign: int) -> Self:
+        return self.replace(**{name: value + sign * getattr(other, name) for name, value in self if name != "parts"})
+
+
+class Usage(ModelUsage):
+    rollouts: int = 0
+    eval_usd: float = 0
+    """As far as the results report it."""
+    parts: dict[str, ModelUsage] = {}
+    """The model calls again, by the part that made them."""
+
+    @property
+    def usd(self) -> float:
         return self.eval_usd + self.model_usd
 
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(**{name: value + getattr(other, name) for name, value in self})
-
-    def __sub__(self, other: "Usage") -> "Usage":
-        return Usage(**{name: value - getattr(other, name) for name, value in self})
+    def _plus(self, other: Self, sign: int) -> Self:
+        parts = dict(self.parts)
+        for name, usage in other.parts.items():
+            parts[name] = parts.get(name, ModelUsage())._plus(usage, sign)
+        return (
+            super()._plus(other, sign).replace(parts={name: each for name, each in parts.items() if each.model_calls})
+        )
 
 
 class Budget:
@@ -38,7 +64,8 @@ class Budget:
         self.spent = Usage()
         self.on_spend: Callable[[], None] | None = None
         self._started = time.monotonic()
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
+        self._reserved: list[float] = []
 
     @property
     def rollouts_left(self) -> int | None:
@@ -53,6 +80,23 @@ class Budget:
             raise BudgetSpent(f"The budget of ${limits.usd:g} ran out.")
         if limits.minutes is not None and time.monotonic() - self._started >= limits.minutes * 60:
             raise BudgetSpent(f"The budget of {limits.minutes:g} minutes ran out.")
+
+    @contextmanager
+    def reserving(self, usd: float) -> Iterator[None]:
+        """Around a spend of about `usd`. It waits while those under way in other threads could use up the budget."""
+        limit = self.limits.usd
+        with self._lock:
+            self._lock.wait_for(
+                lambda: limit is None or not self._reserved or self.spent.usd + sum(self._reserved) < limit
+            )
+            self.check()
+            self._reserved.append(usd)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._reserved.remove(usd)
+                self._lock.notify_all()
 
     def spend(self, usage: Usage) -> None:
         with self._lock:

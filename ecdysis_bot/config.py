@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 
 CONFIG_NAME = "ecdysis.toml"
 EMBEDDED = "embedded"
+
+Part = Literal["review", "diagnosis", "editor"]
+"""What a model is asked for."""
+PARTS: tuple[Part, ...] = get_args(Part)
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
@@ -85,22 +89,59 @@ class TasksConfig(Section):
 
 
 class Price(Section):
-    """US dollars per million tokens."""
+    """US dollars per million tokens. Cached tokens cost as much as other input unless their price is given."""
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
+    cache_read: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
 
 
-class ModelConfig(Section):
-    name: Text
+class ModelSettings(Section):
+    name: Text | None = None
     base_url: Annotated[str, StringConstraints(pattern=r"^https?://")] | None = None
-    api_key_env: Text = "OPENAI_API_KEY"
+    api_key_env: Text | None = "OPENAI_API_KEY"
+    """None sends no key."""
     extra_body: dict[str, Any] = {}
     context_tokens: int | None = Field(default=None, ge=2048)
     small: bool = False
     """A model of a few billion parameters at most. It is asked only for one sentence to add to a prompt."""
     price: Price | None = None
     timeout: PositiveFloat = 900
+
+
+class ModelConfig(ModelSettings):
+    name: Text
+    diagnosis: ModelSettings | None = None
+    editor: ModelSettings | None = None
+
+    def for_part(self, part: Part) -> "ModelConfig":
+        """The part's own keys, and those of [model] that hold for its server and its model."""
+        main = self.replace(diagnosis=None, editor=None)
+        settings = {"review": None, "diagnosis": self.diagnosis, "editor": self.editor}[part]
+        if settings is None:
+            return main
+        own = {key: getattr(settings, key) for key in settings.model_fields_set}
+        name = own["name"] = settings.name or self.name
+        other_url = settings.base_url and settings.base_url.rstrip("/") != (self.base_url or "").rstrip("/")
+        if other_url or name == EMBEDDED != self.name:
+            main = ModelConfig(name=name, api_key_env=None, timeout=self.timeout)
+        elif self.name == EMBEDDED != name:
+            main = ModelConfig(name=name, timeout=self.timeout)
+        elif name != self.name:
+            main = main.replace(context_tokens=None, small=False, price=None)
+        return main.replace(**own)
+
+    def by_table(self) -> dict[str, "ModelConfig"]:
+        """The model of each table that the config has, by the table's name."""
+        return {self.table_of(part): self.for_part(part) for part in PARTS}
+
+    def table_of(self, part: Part) -> str:
+        return f"model.{part}" if getattr(self, part, None) else "model"
+
+    @property
+    def key_names(self) -> list[str]:
+        return [each.api_key_env for each in self.by_table().values() if each.api_key_env and each.name != EMBEDDED]
 
 
 class ReviewConfig(Section):

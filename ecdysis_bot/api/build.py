@@ -34,11 +34,19 @@ class Runners:
     """What runs the model, the eval and the editor. Building them starts nothing."""
 
     model: Model
+    diagnosis_model: Model
+    editor_model: Model
     links: LinkedFiles
     collector: Collector
     editor: Editor
     collector_name: str = ""
     """Of a collector function, which is part of what is measured though no commit holds it."""
+
+    @property
+    def models(self) -> list[Model]:
+        """Those that a round asks."""
+        editing = [self.editor_model] if isinstance(self.editor, BuiltinEditor) else []
+        return [self.model, self.diagnosis_model, *editing]
 
 
 def build_runners(
@@ -78,10 +86,11 @@ def build_runners(
         collector = enter(FunctionCollector(repository, config, own_collector, secrets, budget, links))
     if own_editor:
         editor = FunctionEditor(own_editor, repository.state_dir)
-    builtin = SmallEditor if is_small(config.model) else BuiltinEditor
-    editor = editor or builtin(model, config.editor.max_steps, config.harness.max_growth)
+    editor_model = model.for_part("editor")
+    builtin = SmallEditor if is_small(editor_model.config) else BuiltinEditor
+    editor = editor or builtin(editor_model, config.editor.max_steps, config.harness.max_growth)
     name = f" {getattr(own_collector, '__qualname__', 'function')}" if own_collector else ""
-    return Runners(model, links, collector, editor, name)
+    return Runners(model, model.for_part("diagnosis"), editor_model, links, collector, editor, name)
 
 
 def build_runner(invocation: Invocation, runners: Runners, config: Config, folder: Path | None = None) -> "Runner":
@@ -113,6 +122,8 @@ def build_services(invocation: Invocation, runners: Runners, scorer: "Scorer | N
         runner=runner,
         judge=Judge(runner, scorer),
         model=runners.model,
+        diagnosis_model=runners.diagnosis_model,
+        editor_model=runners.editor_model,
         roles=roles_for(config.model),
         editor=runners.editor,
         secrets=invocation.secrets,

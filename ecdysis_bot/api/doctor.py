@@ -6,9 +6,7 @@ from functools import cached_property
 
 from ecdysis_bot.api.build import Runners, build_runners
 from ecdysis_bot.api.invocation import Invocation
-from ecdysis_bot.budget import Budget
 from ecdysis_bot.common.errors import UsageError
-from ecdysis_bot.config import BudgetConfig
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.llm.model import Model
 from ecdysis_bot.onboarding.doctor import noise, settings, workflows
@@ -37,7 +35,8 @@ class Doctor(Invocation):
             yield from attempt("github", self._permissions(asked=github))
         probe = Probe(repository, base, config)
         runners = build_runners(self, config, variables=probe.environment)
-        yield from attempt("model", self._model_answers(runners))
+        for model in {model.table: model for model in runners.models}.values():
+            yield from attempt("model", self._model_answers(model))
         yield from attempt("collector", self._eval_works(probe, runners, with_noise))
 
     @cached_property
@@ -57,11 +56,10 @@ class Doctor(Invocation):
         problems = [failed("github", problem) for problem in permission_problems(self.connect())]
         yield from problems or [passed("github", f"No permission is missing in {self.connect().name}.")]
 
-    def _model_answers(self, runners: Runners) -> Iterator[CheckResult]:
-        # Outside the budget, so that a missing price does not hide whether the server answers.
-        server = self.config.model.replace(base_url=runners.model.start())
-        Model(server, self.secrets, Budget(BudgetConfig()), self.resources).check()
-        yield passed("model", f"{self.config.model.name} answered.")
+    def _model_answers(self, model: Model) -> Iterator[CheckResult]:
+        model.check()
+        part = "" if model.table == "model" else f" for [{model.table}]"
+        yield passed("model", f"{model.config.name} answered{part}.")
 
     def _eval_works(self, probe: Probe, runners: Runners, with_noise: bool) -> Iterator[CheckResult]:
         collector, config = runners.collector, self.config

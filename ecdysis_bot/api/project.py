@@ -175,5 +175,6 @@ class Project(Invocation):
         if not self.github and self.repository.is_modified(self._folder / CONFIG_NAME):
             log.warning("%s has uncommitted changes. The committed version is the one in force.", CONFIG_NAME)
         if needs_model:
-            services.model.require_settings()
+            for model in self.runners.models:
+                model.require_settings()
         return services

@@ -9,7 +9,7 @@ from typing import Any
 import openai
 from pydantic import BaseModel
 
-from ecdysis_bot.budget import Usage
+from ecdysis_bot.budget import ModelUsage
 from ecdysis_bot.common.errors import EcdysisError, Outage
 from ecdysis_bot.config import ModelConfig
 from ecdysis_bot.llm.chat import ChatMessage, Overflow, Reply
@@ -29,7 +29,7 @@ class Client:
         self._config = config
         self._openai = openai.OpenAI(
             base_url=base_url,
-            api_key=os.environ.get(config.api_key_env, "").strip() or "no-key",
+            api_key=os.environ.get(config.api_key_env or "", "").strip() or "no-key",
             timeout=openai.Timeout(config.timeout, connect=10),
             max_retries=3,
             http_client=openai.DefaultHttpxClient(event_hooks={"response": [_give_up_without_quota]}),
@@ -51,7 +51,7 @@ class Client:
 
     def complete(
         self, chat: Sequence[ChatMessage], format_: type[BaseModel] | None, max_tokens: int | None
-    ) -> tuple[Reply, Usage]:
+    ) -> tuple[Reply, ModelUsage]:
         while True:
             try:
                 request = self._request(chat, format_, max_tokens)
@@ -83,7 +83,7 @@ class Client:
                 request["response_format"]["json_schema"] = schema
         return request | self._config.extra_body
 
-    def _read(self, body: bytes) -> tuple[Reply, Usage]:
+    def _read(self, body: bytes) -> tuple[Reply, ModelUsage]:
         try:
             response = json.loads(body)
             choice, tokens = response["choices"][0], response.get("usage") or {}
@@ -95,7 +95,7 @@ class Client:
                 finish_reason=choice.get("finish_reason") or "stop",
                 refusal=choice["message"].get("refusal") or "",
             )
-            return reply, Usage(
+            return reply, ModelUsage(
                 model_calls=1,
                 input_tokens=tokens.get("prompt_tokens") or 0,
                 cached_tokens=(tokens.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
@@ -130,7 +130,7 @@ class Client:
             ) from None
 
     def _advice(self, status: int, said: str) -> str:
-        variable = self._config.api_key_env
+        variable = self._config.api_key_env or ""
         if _NO_QUOTA in said or status == 402:
             return "The account's quota is used up. Add credit, then run the command again."
         if status in (401, 403):

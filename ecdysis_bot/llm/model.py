@@ -1,20 +1,23 @@
-"""The model as the roles and the editor use it: fitted to its context, scrubbed, budgeted and never asked twice."""
+"""The model as a round's parts use it: fitted to its context, scrubbed, budgeted and never asked twice."""
 
 import hashlib
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from ecdysis_bot.budget import Budget
-from ecdysis_bot.common.errors import EcdysisError, UsageError
+from ecdysis_bot.budget import Budget, ModelUsage, Usage
+from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.common.progress import log
-from ecdysis_bot.config import EMBEDDED, ModelConfig
+from ecdysis_bot.config import EMBEDDED, ModelConfig, Part
 from ecdysis_bot.llm.chat import ChatMessage, Overflow, Reply
-from ecdysis_bot.llm.embedded import CONTEXT_TOKENS, serve_embedded
+from ecdysis_bot.llm.context import CHARACTERS_PER_TOKEN, Room
+from ecdysis_bot.llm.embedded import serve_embedded
 from ecdysis_bot.llm.prices import has_price, price_of
 from ecdysis_bot.llm.schema import strict_schema
 from ecdysis_bot.secrets import Secrets
@@ -22,109 +25,143 @@ from ecdysis_bot.secrets import Secrets
 if TYPE_CHECKING:
     from ecdysis_bot.llm.client import Client
 
-DEFAULT_CONTEXT_TOKENS = 64_000
-SMALLEST_ROOM = 2500
-# Traces full of JSON and ids run to about three characters a token.
-CHARACTERS_PER_TOKEN = 3
+TYPICAL_REPLY_TOKENS = 4000
 
 Chat = Callable[[int], Sequence[ChatMessage]]
 """Builds a request of at most about this many characters."""
 
 
+@dataclass
+class _Shared:
+    """What the parts' models have in common. Parts without a table of their own share a client and a room too."""
+
+    turns: Path | None = None
+    embedded_url: str | None = None
+    clients: dict[str, "Client"] = field(default_factory=dict)
+    rooms: dict[str, Room] = field(default_factory=dict)
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+
 class Model:
-    def __init__(self, config: ModelConfig, secrets: Secrets, budget: Budget, resources: ExitStack) -> None:
-        self.config, self._secrets, self._budget, self._resources = config, secrets, budget, resources
-        default = CONTEXT_TOKENS if config.name == EMBEDDED else DEFAULT_CONTEXT_TOKENS
-        context_tokens = config.context_tokens or default
-        self._base_url = config.base_url
-        self._client: Client | None = None
-        self.full_room = self.room = _room_in(context_tokens)
-        self._turns: Path | None = None
+    """Several threads may ask at once."""
+
+    def __init__(
+        self,
+        config: ModelConfig,
+        secrets: Secrets,
+        budget: Budget,
+        resources: ExitStack,
+        part: Part = "review",
+        shared: _Shared | None = None,
+    ) -> None:
+        self.config, self.table = config.for_part(part), config.table_of(part)
+        self._whole_config, self._secrets, self._budget, self._resources = config, secrets, budget, resources
+        self._part, self._shared = part, shared or _Shared()
+        self._room = self._shared.rooms.setdefault(self.table, Room(self.config, budget.limits.usd))
+
+    def for_part(self, part: Part) -> "Model":
+        return Model(self._whole_config, self._secrets, self._budget, self._resources, part, self._shared)
+
+    @property
+    def full_room(self) -> int:
+        """The characters that a request may have, before any overflow."""
+        return self._room.full
+
+    @property
+    def room(self) -> int:
+        return self._room.now
 
     def start(self) -> str | None:
         """The server's address. The embedded model is downloaded and started on the first call."""
-        if self.config.name == EMBEDDED and not self._base_url:
-            self._base_url = self._resources.enter_context(serve_embedded())
-        return self._base_url
+        if self.config.name != EMBEDDED or self.config.base_url:
+            return self.config.base_url
+        with self._shared.lock:
+            self._shared.embedded_url = self._shared.embedded_url or self._resources.enter_context(serve_embedded())
+            return self._shared.embedded_url
 
     def require_settings(self) -> None:
         """What can be found wrong without a call, before any rollout is paid for."""
-        config = self.config
-        if self._budget.limits.usd is not None and not has_price(config):
+        if self._budget.limits.usd is not None and not has_price(self.config):
             raise UsageError(
-                f"[budget] sets `usd`, but the price of `{config.name}` is not known. Add its dollars per million "
-                "tokens to [model], as in `price = { input = 0.5, output = 2.0 }`, or remove `usd`."
+                f"[budget] sets `usd`, but the price of `{self.config.name}` is not known. Add its dollars per million "
+                f"tokens to [{self.table}], as in `price = {{ input = 0.5, output = 2.0 }}`, or remove `usd`."
             )
-        own_server = config.name == EMBEDDED or config.base_url or os.environ.get("OPENAI_BASE_URL")
-        if not own_server and not os.environ.get(config.api_key_env):
-            raise UsageError(
-                f"{config.api_key_env} is not set. Put the model's API key there, or set `base_url` in [model] "
-                "to a server that needs none."
-            )
+        self._require_key()
 
     def check(self) -> None:
-        self.require_settings()
-        self.ask(lambda _: [ChatMessage(role="user", content="Answer with the word ok.")])
+        """One call outside the budget, so that a missing price does not hide whether the server answers."""
+        self._require_key()
+        self._connect().complete([ChatMessage(role="user", content="Answer with the word ok.")], None, None)
 
     @contextmanager
     def remembering(self, folder: Path) -> Iterator[None]:
-        """Keep each finished turn in `folder`, and answer from there when the same one is asked again."""
+        """Keep each finished turn of every part in `folder`, and answer from there when the same one is asked again."""
         folder.mkdir(parents=True, exist_ok=True)
-        self._turns = folder
+        self._shared.turns = folder
         try:
             yield
         finally:
-            self._turns = None
+            self._shared.turns = None
 
     def ask(self, chat: Chat, format_: type[BaseModel] | None = None, max_tokens: int | None = None) -> Reply:
-        if self._turns is None:
+        if (turns := self._shared.turns) is None:
             return self._ask_until_it_fits(chat, format_, max_tokens)
         # Named by the request before any shrinking, which a resumed run would not know about.
         inputs = [
             *(part.model_dump() for part in (self.config, *chat(self.full_room))),
             format_ and strict_schema(format_),
         ]
-        saved = self._turns / hashlib.sha256(ascii(inputs).encode()).hexdigest()
+        saved = turns / hashlib.sha256(ascii(inputs).encode()).hexdigest()
         with suppress(FileNotFoundError, ValueError):  # A kill or a full disk can leave half a file.
             return Reply.model_validate_json(saved.read_bytes())
         reply = self._ask_until_it_fits(chat, format_, max_tokens)
         saved.write_bytes(reply.model_dump_json().encode())
         return reply
 
+    def _require_key(self) -> None:
+        config = self.config
+        own_server = config.name == EMBEDDED or config.base_url or os.environ.get("OPENAI_BASE_URL")
+        if not own_server and config.api_key_env and not os.environ.get(config.api_key_env):
+            raise UsageError(
+                f"{config.api_key_env} is not set. Put the model's API key there, or set `base_url` in [{self.table}] "
+                "to a server that needs none."
+            )
+
     def _connect(self) -> "Client":
         from ecdysis_bot.llm.client import Client  # Importing openai takes half a second.
 
-        if not self._client:
-            self._client = self._resources.enter_context(closing(Client(self.config, self.start())))
-        return self._client
+        with self._shared.lock:
+            if self.table not in self._shared.clients:
+                client = Client(self.config, self.start())
+                self._shared.clients[self.table] = self._resources.enter_context(closing(client))
+            return self._shared.clients[self.table]
 
     def _ask_until_it_fits(self, chat: Chat, format_: type[BaseModel] | None, max_tokens: int | None) -> Reply:
         while True:
-            self._budget.check()
-            messages = [message.replace(content=self._sendable(message.content)) for message in chat(self.room)]
+            room = self.room
+            messages = [message.replace(content=self._sendable(message.content)) for message in chat(room)]
             try:
-                reply, usage = self._connect().complete(messages, format_, max_tokens)
+                return self._secrets.scrub_model(self._pay_for(messages, format_, max_tokens))
             except Overflow as overflow:
-                self._shrink(sum(len(message.content) for message in messages), overflow.context_tokens)
-                continue
+                self._room.shrink(room, _length(messages), overflow.context_tokens)
+                log.info("The request overflowed the model's context. Asking again with less evidence.")
+
+    def _pay_for(
+        self, messages: Sequence[ChatMessage], format_: type[BaseModel] | None, max_tokens: int | None
+    ) -> Reply:
+        expected = ModelUsage(
+            input_tokens=_length(messages) // CHARACTERS_PER_TOKEN, output_tokens=max_tokens or TYPICAL_REPLY_TOKENS
+        )
+        with self._budget.reserving(price_of(self.config, expected) or 0):
+            reply, usage = self._connect().complete(messages, format_, max_tokens)
             usd = price_of(self.config, usage)
-            self._budget.spend(usage.replace(model_usd=usd or 0, unpriced_calls=int(usd is None)))
-            return self._secrets.scrub_model(reply)
+            usage = usage.replace(model_usd=usd or 0, unpriced_calls=int(usd is None))
+            self._budget.spend(Usage(**dict(usage), parts={self._part: usage}))
+        return reply
 
     def _sendable(self, text: str) -> str:
         return self._secrets.scrub(text).encode(errors="replace").decode()
 
-    def _shrink(self, sent: int, context_tokens: int | None) -> None:
-        if self.room <= SMALLEST_ROOM:
-            raise EcdysisError(
-                f"Even the shortest request does not fit the context of `{self.config.name}`. "
-                "Give the model at least 8,000 tokens of context."
-            )
-        room = min(self.room, sent) * 2 // 3
-        self.room = max(SMALLEST_ROOM, min(room, _room_in(context_tokens)) if context_tokens else room)
-        log.info("The request overflowed the model's context. Asking again with less evidence.")
 
-
-def _room_in(context_tokens: int) -> int:
-    """A fifth of the context is left for the reply."""
-    return context_tokens * CHARACTERS_PER_TOKEN * 4 // 5
+def _length(messages: Sequence[ChatMessage]) -> int:
+    return sum(len(message.content) for message in messages)

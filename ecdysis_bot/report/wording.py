@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from ecdysis_bot.budget import Usage
+from ecdysis_bot.budget import ModelUsage, Usage
 from ecdysis_bot.common import phrases
 from ecdysis_bot.common.phrases import count as count
 from ecdysis_bot.gate.verdict import Interval, TaskResult, Verdict
@@ -189,10 +189,13 @@ def cost(usage: Usage) -> str:
         parts.append(f"{count(usage.model_calls, 'model call')} ({tokens})")
     if usage.usd or usage.model_calls:
         parts.append(dollars(usage))
-    return ", ".join(parts)
+    by_part = [
+        f"{name} {dollars(each) if each.usd else count(each.model_calls, 'call')}" for name, each in usage.parts.items()
+    ]
+    return ", ".join(parts) + (f" ({', '.join(by_part)})" if len(by_part) > 1 else "")
 
 
-def dollars(usage: Usage) -> str:
+def dollars(usage: ModelUsage) -> str:
     known = f"${usage.usd:,.4f}" if 0 < usage.usd < 0.01 else f"${usage.usd:,.2f}"
     if not usage.unpriced_calls:
         return known

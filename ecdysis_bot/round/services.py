@@ -26,6 +26,8 @@ class Services:
     runner: Runner
     judge: Judge
     model: Model
+    diagnosis_model: Model
+    editor_model: Model
     roles: type[Roles]
     editor: Editor
     secrets: Secrets

@@ -44,13 +44,14 @@ class Secrets:
     @classmethod
     def gather(cls, config: "Config | None", harness_dir: Path, root: Path | None = None) -> Self:
         """The secrets in the environment, the harness's `.env` and the linked files of the work tree at `root`."""
-        declared = {*config.collector.secrets, *config.editor.secrets, config.model.api_key_env} if config else set()
+        declared = {*config.collector.secrets, *config.editor.secrets, *config.model.key_names} if config else set()
         links = Links(config.collector.link if config else ()).paths(root or harness_dir, harness_dir, strict=False)
         values = set(secret_values(os.environ.items(), declared, in_secret_file=False))
         values.update(secrets_in(chain([harness_dir / ".env"], contents(*links)), declared))
         if config:
-            values.update(credentials_in_urls(config.model.base_url or ""))
-            values.discard(config.model.name)
+            for model in config.model.by_table().values():
+                values.update(credentials_in_urls(model.base_url or ""))
+                values.discard(model.name)
         return cls(values)
 
     def add(self, value: str) -> None:

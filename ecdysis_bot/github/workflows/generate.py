@@ -42,7 +42,9 @@ def workflow_files(
         servers=servers,
         pinned=PINNED,
         enterprise_server=enterprise_server,
-        package="ecdysis-bot[embedded]" if config.model.name == EMBEDDED else "ecdysis-bot",
+        package="ecdysis-bot[embedded]"
+        if any(m.name == EMBEDDED for m in config.model.by_table().values())
+        else "ecdysis-bot",
         all_secrets=secret_names(config),
         eval_secrets=_checked(config.collector.secrets),
         editor_secrets=_checked(config.editor.secrets),
@@ -59,8 +61,7 @@ def workflow_name(kind: str, folder: str) -> str:
 
 
 def secret_names(config: Config) -> list[str]:
-    model_key = [] if config.model.name == EMBEDDED else [config.model.api_key_env]
-    return _checked([*model_key, *config.collector.secrets, *config.editor.secrets])
+    return _checked([*config.model.key_names, *config.collector.secrets, *config.editor.secrets])
 
 
 def next_steps(config: Config, source: str | None) -> list[str]:

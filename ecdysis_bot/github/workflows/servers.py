@@ -19,7 +19,7 @@ def server_addresses(config: Config, root: Path, folder: Path, workflow: str = "
     secrets = secret_names(config)
     providers = {name.removesuffix("_API_KEY") for name in secrets if name.endswith("_API_KEY")}
     names = {f"{provider}_{ending}" for provider in providers for ending in ("BASE_URL", "API_BASE")}
-    if not config.model.base_url:
+    if not all(model.base_url for model in config.model.by_table().values()):
         names.add("OPENAI_BASE_URL")
     known = dict(_WRITTEN.findall(workflow))
     for path in filter(is_env_file, contents(*Links(config.collector.link).paths(root, folder, strict=False))):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ecdysis_bot.budget import Usage
 from ecdysis_bot.common.errors import EcdysisError
-from ecdysis_bot.config import Config
+from ecdysis_bot.config import Config, Part
 from ecdysis_bot.evaluation.collectors.protocol import Collected
 from ecdysis_bot.evaluation.runner import reward_of
 from ecdysis_bot.evaluation.suite import MOST_UNSCORED
@@ -75,8 +75,12 @@ def _cost(runs: list[Trajectory], minutes: float, noisy: bool, config: Config) -
     """A merge needs `trials` passes on each side, and `runs` are two passes."""
     trials = config.gate.trials
     rollouts, minutes, eval_usd = len(runs) * trials, minutes * trials, sum(run.cost or 0 for run in runs) * trials
-    calls = 3 * config.review.passes + (0 if config.editor.command else _EDITOR_CALLS)
-    model_usd = calls * (price_of(config.model, _TYPICAL_CALL) or 0)
+    by_part: dict[Part, int] = {
+        "review": 3 * config.review.passes,
+        "editor": 0 if config.editor.command else _EDITOR_CALLS,
+    }
+    calls = sum(by_part.values())
+    model_usd = sum(n * (price_of(config.model.for_part(part), _TYPICAL_CALL) or 0) for part, n in by_part.items())
     text = (
         f"A round that merges takes at least {count(rollouts, 'rollout')} "
         f"({minutes:.1f} minutes, {f'${eval_usd:,.2f}' if eval_usd else 'no cost reported'}) "

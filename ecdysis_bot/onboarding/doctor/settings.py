@@ -85,10 +85,12 @@ def secrets(repository: Repository, config: Config) -> Iterator[CheckResult]:
 
 def budget(config: Config) -> Iterator[CheckResult]:
     limits = {name: value for name, value in config.budget if value is not None}
-    if "usd" in limits and not has_price(config.model):
+    unpriced = [(table, model) for table, model in config.model.by_table().items() if not has_price(model)]
+    if "usd" in limits and unpriced:
+        table, model = unpriced[0]
         yield failed(
             "budget",
-            f"There is a dollar budget, but the price of {config.model.name} is not known. Under [model], give it in "
+            f"There is a dollar budget, but the price of {model.name} is not known. Under [{table}], give it in "
             "dollars per million tokens, as in `price = { input = 1.0, output = 4.0 }`, or take `usd` out.",
         )
     elif nothing := [name for name, value in limits.items() if not value]:

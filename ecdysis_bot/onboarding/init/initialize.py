@@ -135,8 +135,10 @@ def _steps(repository: Repository, config: Config, written: list[Path]) -> list[
         steps.append(f'Commit: {git} add {paths} && {git} commit -m "Set up ecdysis-bot"')
     if not repository.find("HEAD"):
         steps.append("Commit the agent and its eval too: a round sees committed files only.")
-    model = config.model
-    local = model.name == EMBEDDED or urlsplit(model.base_url or "").hostname in ("localhost", "127.0.0.1", "::1")
-    if not local and not os.environ.get(model.api_key_env):
-        steps.append(f"Export {model.api_key_env}, the key for {model.name}.")
+    keys = {
+        model.api_key_env: model.name
+        for model in reversed(config.model.by_table().values())
+        if model.name != EMBEDDED and urlsplit(model.base_url or "").hostname not in ("localhost", "127.0.0.1", "::1")
+    }
+    steps += [f"Export {key}, the key for {name}." for key, name in keys.items() if key and not os.environ.get(key)]
     return [*steps, f"Check that a round can work: {bot} doctor", f"Run one: {bot} round"]

@@ -2,7 +2,7 @@
 
 import re
 
-from ecdysis_bot.config import EMBEDDED, ModelConfig
+from ecdysis_bot.config import ModelConfig
 from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.onboarding.init.evals import Eval
 from ecdysis_bot.onboarding.init.survey import Survey
@@ -49,7 +49,7 @@ def _sample(survey: Survey, model: ModelConfig) -> Eval:
         sources=[tasks],
         editable=[prompt],
         skills=skills,
-        secrets=[] if model.name == EMBEDDED else [model.api_key_env],
+        secrets=model.key_names,
         copies={prompt: "prompt.md", tasks: "tasks.jsonl"},
         notes=[f"No eval was found, so ecdysis_eval.py is a small one: it runs {prompt} on {tasks}. Make it yours."],
     )
