@@ -19,13 +19,12 @@ from ecdysis_bot.config import Config
 from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.editor.guards import Guards
-from ecdysis_bot.editor.literals import PROGRAMS
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.results.read import read_results
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.secrets import Secrets
 
-SOURCE = PROGRAMS | file_kinds.PROSE | {".yaml", ".yml"}
+SOURCE = file_kinds.PROGRAMS | file_kinds.PROSE | {".yaml", ".yml"}
 MOST_FILES = 10
 EARLIER_ROUNDS = 10
 

@@ -32,7 +32,7 @@ class Commands(click.Group):
         # A command's objects are mostly imported classes, which garbage collection would scan over and over.
         gc.set_threshold(100_000)
         ctx.call_on_close(gc.freeze)
-        # These end a run as Ctrl-C does, so that its checkouts are removed. `nohup` keeps its say.
+        # These end a run as Ctrl-C does, so that its checkouts are removed. One that `nohup` ignores stays ignored.
         for ending in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(ending) is signal.SIG_DFL:
                 signal.signal(ending, signal.default_int_handler)

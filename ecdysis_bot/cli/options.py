@@ -20,11 +20,11 @@ TASKS_HELP = "train, test, all, ids separated by commas, or a file with a JSON l
 def open_project(base: str | None = None, github: bool = False, max_rollouts: int | None = None) -> "Project":
     """The project in the `-C` folder. It is closed when the command ends."""
     from ecdysis_bot.api.project import Project
-    from ecdysis_bot.cli.output import keep_out
+    from ecdysis_bot.cli.output import scrub_from_output
 
     context = click.get_current_context()
     project = context.with_resource(Project(context.obj, base, github, max_rollouts=max_rollouts))
-    keep_out(project.secrets)
+    scrub_from_output(project.secrets)
     return project
 
 

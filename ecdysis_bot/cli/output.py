@@ -1,4 +1,4 @@
-"""All printing: results to standard output, progress to standard error, and neither with a secret or an escape."""
+"""All printing: results to standard output, progress to standard error, without secrets or control characters."""
 
 import json
 import logging
@@ -15,7 +15,7 @@ from ecdysis_bot.secrets import Secrets
 _project_secrets: list[Secrets] = []
 
 
-def keep_out(secrets: Secrets) -> None:
+def scrub_from_output(secrets: Secrets) -> None:
     """A project's config can name secrets that do not look like any."""
     _project_secrets.append(secrets)
 

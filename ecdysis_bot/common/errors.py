@@ -14,7 +14,7 @@ class UsageError(EcdysisError):
 
 
 class Outage(EcdysisError):
-    """A service is down or out of quota. What was measured meanwhile is no score."""
+    """A service is down or out of quota. What was measured meanwhile does not count as a score."""
 
 
 class BudgetSpent(EcdysisError):
@@ -26,6 +26,6 @@ class Paused(EcdysisError):
 
 
 class Busy(EcdysisError):
-    """Another round is running in this repository. Leaving is not a failure."""
+    """Another round is running in this repository. Exiting for that reason is not a failure."""
 
     exit_code = 0

@@ -1,4 +1,4 @@
-"""What `[collector] link` stands for. Everything that has to know asks here."""
+"""Which files and folders the patterns in `[collector] link` match."""
 
 import os
 import posixpath
@@ -47,7 +47,7 @@ def holds_packages(folder: Path) -> bool:
 
 
 def contents(*links: Path) -> Iterator[Path]:
-    """The files that links bring in, through symlinks, the shallowest first. A folder of packages stands for itself."""
+    """The files under the links, following symlinks, shallowest first. A folder of packages is one entry."""
     waiting, seen = [(link, link.is_dir()) for link in links], set()
     for path, is_folder in waiting:
         if not is_folder or holds_packages(path):
@@ -67,7 +67,8 @@ def _covers(pattern: list[str], path: list[str]) -> bool:
 
 def _matches(path: Path, pattern: list[str]) -> Iterator[Path]:
     if not pattern or pattern == ["."]:
-        yield from [path] * os.access(path, os.F_OK)
+        if os.access(path, os.F_OK):
+            yield path
     elif pattern[0] == "..":
         yield from _matches(path.parent, pattern[1:])
     elif pattern[0] == "**":

@@ -15,7 +15,7 @@ class PassMark(Frozen):
 
     @classmethod
     def of(cls, rewards: Collection[float], threshold: float | None = None, direction: Direction = "higher") -> Self:
-        """Without a threshold, only full marks pass. Beyond 0 to 1 the best reward seen stands in for them."""
+        """Without a threshold, only full marks pass. On a scale other than 0 to 1, the best reward seen does."""
         if threshold is None:
             low, high = min(rewards, default=0), max(rewards, default=0)
             if direction == "lower":

@@ -1,4 +1,4 @@
-"""Small tools for putting things into words, and for fitting them into a given room."""
+"""Counts and lists in words, and shortening text to a number of characters."""
 
 import re
 from collections.abc import Sequence

@@ -15,7 +15,7 @@ _running: list[threading.Event] = []
 
 @contextmanager
 def step(doing: str) -> Iterator[None]:
-    """Announce a long step, and keep saying so while it is the latest one running."""
+    """Log a long step when it starts, and again at intervals while it is the latest one running."""
     log.info("  %s" if _running else "%s", doing)
     started, done = time.monotonic(), threading.Event()
 

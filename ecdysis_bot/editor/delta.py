@@ -1,4 +1,4 @@
-"""A change as the lines it adds and removes, which is the same on whatever commit it sits."""
+"""A change as its files before and after, and as the lines that it adds and removes."""
 
 import hashlib
 from collections import Counter
@@ -22,6 +22,14 @@ class Delta:
         return _size(self.after) - _size(self.before)
 
     @cached_property
+    def old_texts(self) -> dict[str, str]:
+        return texts_of(self.before)
+
+    @cached_property
+    def new_texts(self) -> dict[str, str]:
+        return texts_of(self.after)
+
+    @cached_property
     def added(self) -> Counter[Line]:
         return _lines(self.after) - _lines(self.before)
 
@@ -37,7 +45,7 @@ class Delta:
 
     @cached_property
     def id(self) -> str:
-        """Two changes to one base share it if they leave the same lines in the same order."""
+        """The same for two changes to one base that result in the same lines in the same order."""
         result = [
             (path, file and file.mode, _lines_of(file)) for path, file in sorted(without_provenance(self.after).items())
         ]
@@ -51,9 +59,12 @@ class Delta:
     def outside(self, folder: str | None) -> "Delta":
         """Without the changes in one folder, unless those are all there is."""
         paths = [path for path in self.after if not folder or not path.startswith(f"{folder.strip('/')}/")]
-        return (
-            Delta(*({path: side.get(path) for path in paths} for side in (self.before, self.after))) if paths else self
-        )
+        return Delta(*({p: side.get(p) for p in paths} for side in (self.before, self.after))) if paths else self
+
+
+def texts_of(files: Changes) -> dict[str, str]:
+    """A file that is missing or is not text is empty."""
+    return {path: (file and file.text) or "" for path, file in without_provenance(files).items()}
 
 
 def _size(files: Changes) -> int:

@@ -8,9 +8,9 @@ from ecdysis_bot.common.files import Files
 from ecdysis_bot.common.links import Links
 from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.config import CONFIG_NAME, Config
-from ecdysis_bot.editor.evaluator import Evaluator
+from ecdysis_bot.editor.eval_files import EvalFiles
+from ecdysis_bot.repo.commit_texts import CommitTexts
 from ecdysis_bot.repo.repository import Repository
-from ecdysis_bot.repo.texts import Texts
 
 # `.gitattributes` and `.gitmodules` decide what a checkout holds.
 _NEVER = {CONFIG_NAME, ".github", ".git", "git~1", ".gitattributes", ".gitmodules"}
@@ -18,7 +18,7 @@ _ODD_CHARACTER = re.compile(r"[\x00-\x1f\x7f\\\u200c-\u200f\u202a-\u202e\u206a-\
 
 
 class Editable:
-    """What `editable` matches, less the config, the workflows and the eval, however wide it is."""
+    """What `editable` matches, but never the config, the workflows or the eval's files."""
 
     def __init__(self, config: Config, files: Files | None = None, texts: Mapping[str, str] | None = None) -> None:
         """`files` are those that `editable` or `context` match, and `texts` has every file in the repository."""
@@ -26,7 +26,7 @@ class Editable:
         self._patterns, self._linked = Patterns(config.harness.editable), Links(config.collector.link)
         matched, context = [path for path in files if path in self._patterns], Patterns(config.harness.context)
         texts = {path: file.text or "" for path, file in files.items()} if texts is None else texts
-        self.evaluator = Evaluator(config, texts, matched)
+        self.evaluator = EvalFiles(config, texts, matched)
         self.left_out = [path for path in matched if self.evaluator.owns(path)]
         """The eval's files that `editable` matches."""
         withheld = {path for path in self.left_out if path not in context}
@@ -36,7 +36,7 @@ class Editable:
     @classmethod
     def at(cls, repository: Repository, commit: str, config: Config) -> Self:
         files = repository.files(commit, config.harness.editable, config.harness.context)
-        return cls(config, files, Texts(repository, commit, files))
+        return cls(config, files, CommitTexts(repository, commit, files))
 
     @property
     def own_files(self) -> Files:

@@ -1,7 +1,7 @@
-"""Tells from a file's name and text whether it is part of the agent or of what judges the agent.
+"""Guesses from a file's name and text what kind it is, and whether it is part of the agent or of its grading.
 
-A wrong guess one way leaves a file out of `editable`. The other way it lets a round raise its own marks, so doubt
-always goes to the judge's side.
+An agent's file that is taken for a grader only stays out of `editable`. A grader that is taken for the agent's lets a
+round raise its own score. So a doubtful file counts as a grader.
 """
 
 import posixpath
@@ -9,6 +9,7 @@ import re
 from pathlib import PurePosixPath
 
 CODE = frozenset({".py", ".js", ".mjs", ".cjs", ".ts", ".mts"})
+PROGRAMS = CODE | {".jsx", ".tsx", ".cts"}
 PROSE = frozenset({".md", ".txt", ".j2", ".jinja", ".jinja2", ".njk", ".prompt", ".prompty", ".tmpl"})
 SHELL = frozenset({".sh", ".bash", ".zsh"})
 SETTINGS = frozenset({".json", ".yaml", ".yml", ".toml"})
@@ -39,6 +40,15 @@ _JUDGING_CODE = re.compile(
 
 def suffix(path: str) -> str:
     return posixpath.splitext(path)[1].lower()
+
+
+def is_program(path: str) -> bool:
+    """Python, JavaScript or TypeScript."""
+    return suffix(path) in PROGRAMS
+
+
+def is_shell(path: str, text: str) -> bool:
+    return suffix(path) in SHELL or bool(re.match(r"#!.*\b(ba|z|da)?sh\b", text))
 
 
 def named_like_an_eval(path: str) -> bool:
@@ -76,8 +86,9 @@ def seems_to_judge(path: str, text: str) -> bool:
 
 
 def may_be_offered(path: str, text: str) -> bool:
-    of_a_kind = suffix(path) in CODE | PROSE | SETTINGS
-    return of_a_kind and not _ABOUT_THE_PROJECT.search(path) and not seems_to_judge(path, text)
+    """Whether `init` may propose it for `editable`."""
+    is_text = suffix(path) in CODE | PROSE | SETTINGS
+    return is_text and not _ABOUT_THE_PROJECT.search(path) and not seems_to_judge(path, text)
 
 
 def _words(path: str) -> str:

@@ -48,13 +48,13 @@ def write_skills(skills: Iterable[StoredSkill], folder: str, files: Files) -> Ch
 
 
 def read_skills(folder: str, files: Files) -> list[StoredSkill]:
-    home = _home(folder)
+    home = _normalized(folder)
     paths = (path for path, file in files.items() if file.is_plain and path.endswith(f"/{SKILL_FILE}"))
-    return [_parse(path, files[path]) for path in sorted(paths) if _home(posixpath.join(path, "../..")) == home]
+    return [_parse(path, files[path]) for path in sorted(paths) if _normalized(posixpath.join(path, "../..")) == home]
 
 
 def without_provenance(changes: Changes) -> Changes:
-    """The changes without where each skill came from, so that a repeated change is known for one."""
+    """The changes without where each skill came from, so that the same change from two rounds compares equal."""
     return {
         path: file.replace(content=_PROVENANCE.sub(b"", file.content)) if file and path.endswith(SKILL_FILE) else file
         for path, file in changes.items()
@@ -62,7 +62,7 @@ def without_provenance(changes: Changes) -> Changes:
 
 
 def skill_path(folder: str, skill_id: str) -> str:
-    return _home(f"{folder}/{safe_id(skill_id)}/{SKILL_FILE}")
+    return _normalized(f"{folder}/{safe_id(skill_id)}/{SKILL_FILE}")
 
 
 def safe_id(name: str) -> str:
@@ -75,7 +75,7 @@ def safe_id(name: str) -> str:
     return f"{slug[: _LONGEST_ID - 9].rstrip('-') or 'skill'}-{digest}"
 
 
-def _home(path: str) -> str:
+def _normalized(path: str) -> str:
     return posixpath.normpath(path.strip("/"))
 
 

@@ -18,13 +18,13 @@ class Backend(Protocol):
     def base_branch(self) -> str: ...
 
     def exclusive(self, *, across_machines: bool = True) -> AbstractContextManager[None]:
-        """Hold the right to run rounds and bring the history up to date, or raise `Busy`."""
+        """Take the lock on rounds and bring the history up to date, or raise `Busy`."""
 
     def head(self) -> str:
         """The base's commit right now. Its objects are in this clone."""
 
     def sync(self, record: Round) -> Round:
-        """Fold in what people did to an unfinished round. It may end it, or take its spec or verdict away."""
+        """Apply what people did to an unfinished round. That may end it, or clear its spec or verdict."""
 
     def wait_for_approval(self, record: Round, before: Literal["editing", "landing"]) -> Round | None:
         """The record as waiting, if a person has to agree first and has not."""

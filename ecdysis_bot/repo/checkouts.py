@@ -17,7 +17,7 @@ from ecdysis_bot.sandbox.scratch import explain_full_disk, remove, scratch_folde
 
 @dataclass(eq=False)
 class Checkout:
-    """A place for one call at a time. All of them exist from the start, so that each can be hidden from the others."""
+    """A folder for one call at a time. All of them exist from the start, so that each can be hidden from the others."""
 
     place: Path
     others: list[Path]
@@ -57,9 +57,11 @@ class Checkouts:
                     raise EcdysisError(
                         f"The collector replaced {checkout.place} with a link. It must stay in its checkout."
                     )
-                if checkout.inputs != inputs or not self._restore(checkout):
+                # It matches no inputs until it is clean, in case cleaning is interrupted.
+                had, checkout.inputs = checkout.inputs, ""
+                if had != inputs or not self._restore(checkout):
                     self._rebuild(checkout, commit, setup)
-                    checkout.inputs = inputs
+                checkout.inputs = inputs
                 yield checkout
             finally:
                 with self._lock:
@@ -78,7 +80,7 @@ class Checkouts:
     def _open(self) -> None:
         scratch = self._cleanup.enter_context(scratch_folder(self._repository.state_dir))
         spares = scratch / "spares"
-        # Both sides at full width, and one more so that a new candidate does not push the base out.
+        # `jobs` for each side, and one more so that a new candidate does not push the base out.
         places = [scratch / str(number) for number in range(2 * self._config.collector.jobs + 1)]
         for folder in (*places, spares):
             folder.mkdir()
@@ -89,7 +91,7 @@ class Checkouts:
         self._opened = True
 
     def _rebuild(self, checkout: Checkout, commit: str, setup: Callable[[Checkout], None] | None) -> None:
-        checkout.commit, checkout.inputs, checkout.clean = commit, "", None
+        checkout.commit, checkout.clean = commit, None
         checkout.place.mkdir(exist_ok=True)
         for path in (*checkout.place.iterdir(), checkout.spare):
             remove(path)
@@ -105,11 +107,9 @@ class Checkouts:
                 self._fill(checkout.spare / checkout.root.name, checkout.commit)
             return checkout.spare
 
-        inputs, checkout.inputs = checkout.inputs, ""
         with suppress(OSError):
-            if checkout.clean and checkout.clean.restore(pristine):
-                checkout.inputs = inputs
-        return bool(checkout.inputs)
+            return bool(checkout.clean and checkout.clean.restore(pristine))
+        return False
 
     def _fill(self, folder: Path, commit: str) -> None:
         repository = self._repository

@@ -1,4 +1,4 @@
-"""Running git so that the user's hooks, prompts and environment have no say."""
+"""Runs git without the user's hooks, without prompts, and without variables that point at another repository."""
 
 import os
 import tempfile
@@ -23,7 +23,7 @@ _SETTINGS = (
     *("color.ui=false", "log.showSignature=false", "submodule.recurse=false", "gc.auto=0", "maintenance.auto=false"),
     *("i18n.commitEncoding=UTF-8", "i18n.logOutputEncoding=UTF-8"),
 )
-# These are over in moments, and a signal meant for the bot would leave their lock files behind.
+# These are quick, and run in a session of their own: a signal meant for the bot would leave their lock files behind.
 _TAKE_LOCKS = ("update-ref", "update-index", "read-tree")
 
 

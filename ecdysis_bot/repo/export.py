@@ -14,8 +14,8 @@ from ecdysis_bot.sandbox.scratch import FULL_DISK, full_disk_message
 
 # Whatever the user's own work tree is like, a checkout is whole and has the line ends that were committed.
 _SETTINGS = (
-    *("core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.fsmonitor=false"),
-    *("core.bare=false", "core.autocrlf=false", "core.eol=lf", "core.symlinks=true", "submodule.recurse=false"),
+    *("core.sparseCheckout=false", "index.sparse=false", "core.bare=false"),
+    *("core.autocrlf=false", "core.eol=lf", "core.symlinks=true"),
 )
 # Also where `git lfs install` was never run, or was run with --skip-smudge.
 _LFS = ("filter.lfs.process=git-lfs filter-process", "filter.lfs.required=true")

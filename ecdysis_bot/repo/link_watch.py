@@ -1,4 +1,4 @@
-"""Tells a person's change to a link that is too large to copy from what the eval itself writes there."""
+"""Watches links that are too large to copy, and tells a person's changes from the eval's own writes."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -35,8 +35,8 @@ class LinkWatch:
     def versions(self) -> list[tuple[str, str]]:
         return [(str(link), self._seen[str(link)].version) for link in self._links]
 
-    def look(self, suspects: set[Path] | None = None) -> list[Path]:
-        """The links that have changed. After a call, give `suspects`: those that changed in this run's earlier calls.
+    def check(self, changed_in_calls: set[Path] | None = None) -> list[Path]:
+        """The links that have changed. After a call, pass those that changed in this run's earlier calls.
 
         One that changes in a second call is the eval's cache. From then on only changes between calls count for it.
         """
@@ -45,11 +45,11 @@ class LinkWatch:
             state, old = _state(link), self._seen.get(str(link))
             if old and old.state == state:
                 continue
-            if old and suspects is not None and self._eval_may_write(link):
-                if old.is_cache or link in suspects:
+            if old and changed_in_calls is not None and self._eval_may_write(link):
+                if old.is_cache or link in changed_in_calls:
                     self._seen[str(link)] = old.replace(state=state, is_cache=True)
                     continue
-                suspects.add(link)
+                changed_in_calls.add(link)
             self._seen[str(link)] = _Seen(state=state, version=state, is_cache=bool(old and old.is_cache))
             changed.append(link)
         if self._seen != before:
@@ -62,13 +62,13 @@ class LinkWatch:
 def _state(link: Path) -> str:
     digest = hashlib.sha256()
     for path in contents(link):
-        for mark in _marks(path):
+        for mark in _change_marks(path):
             digest.update(ascii(mark).encode())
     return digest.hexdigest()
 
 
-def _marks(path: Path) -> Iterator[object]:
-    """Of an environment only which packages it has, since tools keep their caches there."""
+def _change_marks(path: Path) -> Iterator[object]:
+    """What shows a change. For an environment that is only its list of packages, since tools keep caches there."""
     with suppress(OSError):
         if path.is_dir() and holds_packages(path):
             for marker in sorted(marker for pattern in _INSTALLED for marker in path.glob(pattern)):

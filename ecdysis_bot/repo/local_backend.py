@@ -123,7 +123,7 @@ class LocalBackend:
         if untracked := self._untracked_in_the_way(tree, old, new):
             raise WorkInTheWay(f"it would overwrite the untracked {some(untracked)}. Move that away")
         try:
-            with suppress(GitError):  # Files with edits or conflicts are read-tree's to judge.
+            with suppress(GitError):  # read-tree reports files with edits or conflicts.
                 git("update-index", "-q", "--refresh", cwd=tree)
             git("read-tree", "-m", "-u", old, new, cwd=tree)
         except GitError as error:
@@ -135,7 +135,7 @@ class LocalBackend:
             raise WorkInTheWay(f"uncommitted work is in the way ({cause}). Commit it or run `git stash`") from None
 
     def _untracked_in_the_way(self, tree: Path, old: str, new: str) -> list[str]:
-        """Git removes an ignored file without a word, at a changed path, above it or below it."""
+        """Git would silently remove an ignored file at a changed path, above it or below it."""
 
         def paths(*args: str) -> set[str]:
             return set(self._repository.git(*args, cwd=tree).split("\0")) - {""}

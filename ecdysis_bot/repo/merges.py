@@ -56,21 +56,21 @@ def before_landing(repository: Repository, record: Round) -> str:
 def unrecorded_reverts(repository: Repository, history: History, head: str) -> Iterator[Round]:
     """Merged rounds that the base has reverted or restored and whose records do not say so yet, brought up to date."""
     reverts = _reverts(repository, history, head)
-    signs = (f'"id": "{each.round_id}"' if each.round_id else f'"merged": "{each.commit}' for each in reverts)
-    for record in history.containing(*signs):
+    needles = (f'"id": "{each.round_id}"' if each.round_id else f'"merged": "{each.commit}' for each in reverts)
+    for record in history.containing(*needles):
         if not record.merged:
             continue
         own = (each for each in reverts if each.round_id == record.id or record.merged.startswith(each.commit))
-        revert = next((each.action for each in own if _stands(each, reverts)), None)
+        revert = next((each.action for each in own if _in_effect(each, reverts)), None)
         if record.reverted != (revert.source if revert else None):
             is_new = revert is not None and all(action.source != revert.source for action in record.actions)
             actions = (*record.actions, revert) if revert and is_new else record.actions
             yield record.replace(reverted=revert.source if revert else None, actions=actions)
 
 
-def _stands(revert: Revert, reverts: Sequence[Revert]) -> bool:
-    """A revert that was itself reverted no longer stands."""
-    return not any(revert.action.source.startswith(other.commit) and _stands(other, reverts) for other in reverts)
+def _in_effect(revert: Revert, reverts: Sequence[Revert]) -> bool:
+    """False for a revert that was itself reverted."""
+    return not any(revert.action.source.startswith(other.commit) and _in_effect(other, reverts) for other in reverts)
 
 
 def _reverts(repository: Repository, history: History, head: str) -> list[Revert]:

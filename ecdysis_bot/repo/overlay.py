@@ -1,4 +1,4 @@
-"""Which of a checkout's paths can be laid over the user's tree, so that the harness is the checkout's from anywhere."""
+"""The checkout's editable paths to mount over the user's tree, so that a path into that tree reads the checkout."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -24,7 +24,7 @@ class Overlay:
 
     @cached_property
     def _untracked(self) -> set[Path]:
-        """These have to stay in sight: a virtual environment, data, the originals of links."""
+        """No mount may cover these: a virtual environment, data, the originals of links."""
         listing = self._repository.git("ls-files", "-z", "--others", "--directory", "--", *self._roots)
         paths = {Path(name) for name in listing.split("\0") if name}
         return {Path(".git"), *(path for path in paths if path.name not in ("__pycache__", ".DS_Store"))}

@@ -7,7 +7,7 @@ from ecdysis_bot.repo.repository import BOT_EMAIL, GitError, Repository
 
 
 def named_commits(record: Round) -> list[str]:
-    """A round on GitHub began and landed on origin, and so did a revert that has a pull request as its subject."""
+    """The record's commits that may be unpushed. Those of a GitHub round or a revert's pull request are on origin."""
     own = (record.base, record.merged) if record.backend == "local" else ()
     reverts = (action.source for action in record.actions if action.kind == "revert" and not action.subject)
     return [commit for commit in (*own, record.reverted, *reverts) if commit]
@@ -23,7 +23,7 @@ def private_rounds(
     if not (named := list({commit for record in records for commit in named_commits(record)})):
         return set()
     tips = pushed()
-    # Nothing can be told about a commit that is gone.
+    # A commit that is gone may never have been pushed.
     private = {commit for commit, found in zip(named, repository.read_objects(named), strict=True) if found is None}
     unpushed = _log(repository, [*named, *(f"^{tip}" for tip in tips)], "--topo-order", "--format=%H%x00%ae%x00%P")
     rows = [row.split("\0") for row in unpushed]

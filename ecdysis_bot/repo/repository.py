@@ -83,7 +83,7 @@ class Repository:
         return True
 
     def fork_point(self, one: str, other: str, earliest: str) -> str:
-        """Where two commits parted, but not before `earliest`: a base that was rewound has lost that one."""
+        """The merge base of two commits, or `earliest` if one of them lacks it, as a base that was rewound does."""
         if not (self.is_ancestor(earliest, one) and self.is_ancestor(earliest, other)):
             return earliest
         return self.git("merge-base", one, other)
@@ -137,9 +137,12 @@ class Repository:
 
     def entries(self, commit: str, patterns: Patterns) -> dict[str, TreeEntry]:
         roots = patterns.roots()
-        listing = self.git("ls-tree", "-rz", commit, "--", *roots) if roots else ""
-        rows = (row.split("\t", 1) for row in listing.split("\0") if row)
-        return {path: TreeEntry(*about.split()[::2]) for about, path in rows if path in patterns}
+        return {path: entry for path, entry in self.tree(commit, *roots).items() if path in patterns} if roots else {}
+
+    def tree(self, commit: str, *roots: str) -> dict[str, TreeEntry]:
+        """The files under `roots`, or all, by their path from the top of the repository."""
+        rows = (row.split("\t", 1) for row in self.git("ls-tree", "-rz", commit, "--", *roots).split("\0") if row)
+        return {path: TreeEntry(*about.split()[::2]) for about, path in rows}
 
     def files(self, commit: str, *patterns: Iterable[str]) -> Files:
         """The files that match any of several pattern lists, by their path from the config's folder."""
@@ -153,7 +156,7 @@ class Repository:
             path: TreeEntry(*about.split()[1:4:2]) for about, path in zip(fields[::2], fields[1::2], strict=False)
         }
         present = {path: entry for path, entry in entries.items() if int(entry.mode)}
-        return dict.fromkeys(map(self._from_folder, entries)) | self._load(new, present)
+        return dict.fromkeys(map(self.from_folder, entries)) | self._load(new, present)
 
     def diff(self, old: str, new: str) -> str:
         patch = git_bytes(self.root, "diff-tree", "-p", old, new)
@@ -245,7 +248,7 @@ class Repository:
         if pointers := [path for path, content in contents.items() if pointer_in(content)]:
             with self._index_of(commit) as index:
                 contents |= self.lfs.contents({path: contents[path] for path in self.lfs.tracked(pointers, index)})
-        return {self._from_folder(path): File(content=contents[path], mode=e.mode) for path, e in entries.items()}
+        return {self.from_folder(path): File(content=contents[path], mode=e.mode) for path, e in entries.items()}
 
     def _tree_with(self, commit: str, changes: Changes, env: Mapping[str, str], *, lfs: bool) -> str:
         files = {self._from_root(path): file for path, file in changes.items()}
@@ -266,5 +269,5 @@ class Repository:
     def _from_root(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self.folder, path))
 
-    def _from_folder(self, path: str) -> str:
+    def from_folder(self, path: str) -> str:
         return posixpath.relpath(f"/{path}", f"/{self.folder}") if self.folder else path

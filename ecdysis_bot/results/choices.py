@@ -16,20 +16,20 @@ _NOUNS = {"metric": "score", "prompt": "prompt", "provider": "agent or provider"
 
 @dataclass
 class Choices:
-    """Readers ask it about each run. `settle` then refuses the whole if an answer was a guess."""
+    """Readers ask it which runs and scores count. At the end, `finish` raises if a choice was ambiguous."""
 
     metric: str | None = None
     prompt: str | None = None
     provider: str | None = None
     lenient: bool = False
-    """Pool prompts and providers and say so. Right for a look at the failures, never for a verdict."""
+    """Pool prompts and providers, with a warning. For `analyze`, never for the gate."""
     brief: bool = False
     """Readers may save time by leaving out what the user said and what tools answered without error."""
 
     _headline: str | None = None
     _offered: dict[Kind, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     _matched: set[Kind] = field(default_factory=set)
-    _unclear: set[Kind] = field(default_factory=set)
+    _ambiguous: set[Kind] = field(default_factory=set)
     _taken: dict[tuple[Kind, str], str] = field(default_factory=dict)
     _suites: dict[str, str] = field(default_factory=dict)
     _notes: dict[str, None] = field(default_factory=dict)
@@ -48,7 +48,7 @@ class Choices:
         return next(iter(scores.values()), None)
 
     def headline(self, scores: Collection[str]) -> str | None:
-        """For tools whose own reports lead with their first score: a lenient reading does the same, and says so."""
+        """In a lenient reading, the first of several scores, as the tool's own report shows. Adds a warning."""
         if self.lenient and self.metric is None and self._headline is None and len(scores) > 1:
             self._headline = next(iter(scores))
             self.note(f"its scores are {', '.join(scores)}. The first is used here; `--metric` chooses another.")
@@ -79,7 +79,7 @@ class Choices:
     def note(self, remark: str) -> None:
         self._notes[remark] = None
 
-    def settle(self, place: str) -> None:
+    def finish(self, place: str) -> None:
         refusals = []
         for kind, offered in self._offered.items():
             listed = ", ".join(shown(name, 100) for name in list(offered)[:30]) + (", …" if len(offered) > 30 else "")
@@ -87,9 +87,9 @@ class Choices:
             several = f"it holds more than one {_NOUNS[kind]}: {listed}."
             if offered and (wanted := getattr(self, kind)) is not None and kind not in self._matched:
                 refusals.append(f"it has no {_NOUNS[kind]} {shown(wanted)}, only {listed}. {how}")
-            elif kind in self._unclear and self.lenient and kind != "metric":
+            elif kind in self._ambiguous and self.lenient and kind != "metric":
                 self.note(f"{several} They are pooled here as trials of the same tasks, but a round needs one. {how}")
-            elif kind in self._unclear:
+            elif kind in self._ambiguous:
                 refusals.append(f"{several} {how}")
         if refusals:
             raise UsageError(f"{place}: {' Also, '.join(refusals)}")
@@ -99,4 +99,4 @@ class Choices:
     def _take(self, kind: Kind, task: str, name: str) -> None:
         # Tasks may each have a provider or a score of their own. It is unclear only when one task has two.
         if self._taken.setdefault((kind, task), name) != name:
-            self._unclear.add(kind)
+            self._ambiguous.add(kind)

@@ -23,7 +23,7 @@ class SeveralValues(Malformed):
 
 
 class Landmark:
-    """A field of this type lets a long decode give back the part of the file that it has passed."""
+    """Decoding a field of this type frees the memory of the file's pages that were read so far."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -47,7 +47,7 @@ class Document:
         except msgspec.ValidationError:
             raise
         except msgspec.DecodeError:
-            # Python's own parser takes the NaN and half characters that Python writes, and finds a fault's line.
+            # Python's own parser accepts the NaN and lone surrogates that Python writes, and gives an error's line.
             self._whole = text(parse(str(self._whole, "utf-8"), parse_constant=lambda _: None)).encode()
             return cast(T, self.part(self._whole, shape))
 

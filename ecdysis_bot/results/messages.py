@@ -13,7 +13,7 @@ _Step = TypeVar("_Step")
 LOOP_REPEATS = 3
 _Fields = dict[str, Any]
 _MESSAGES = TypeAdapter(tuple[Message, ...], config=ConfigDict(defer_build=True))
-_UNSAID = ("tool_use", "tool_result", "reasoning", "thinking", "redacted_thinking")
+_NOT_TEXT = ("tool_use", "tool_result", "reasoning", "thinking", "redacted_thinking")
 
 
 def read_messages(entries: Iterable[Any]) -> tuple[Message, ...]:
@@ -24,7 +24,7 @@ def content(value: Any) -> str:
     """The words of a message. A picture is only named, and a model's reasoning is no part of what it said."""
     if not isinstance(value, list):
         return text(value)
-    return "\n".join(_part(part) for part in value if _kind(part) not in _UNSAID)
+    return "\n".join(_part(part) for part in value if _kind(part) not in _NOT_TEXT)
 
 
 def opening(messages: Sequence[Message]) -> str:
@@ -36,7 +36,7 @@ def closing(messages: Sequence[Message]) -> str:
 
 
 def loops(steps: Sequence[_Step]) -> list[_Step]:
-    """The calls or sayings that come so often that the agent is going in circles."""
+    """The calls or replies that are repeated often enough to count as a loop."""
     if len(set(steps)) == len(steps):
         return []
     return [step for step, count in Counter(steps).items() if count >= LOOP_REPEATS]

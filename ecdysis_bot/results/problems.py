@@ -32,7 +32,7 @@ class NotResults(Unreadable):
 
 
 class Malformed(Unreadable):
-    """Too large to read, or not valid in its syntax, so it is open whether it was meant as results."""
+    """Too large to read, or not valid in its syntax, so it may or may not be a file of results."""
 
 
 @contextmanager

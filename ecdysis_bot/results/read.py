@@ -43,14 +43,11 @@ def read_results(
     """
     path, choices = Path(path), Choices(metric, prompt, provider, lenient, brief)
     sources = Sources(path)
-    if path.is_dir():
-        yield from _Reading(choices, in_folder=True).read(_walk(sources))
-    elif path.is_file():
-        yield from _Reading(choices, in_folder=False).read([Source(path, sources)])
-    else:
+    if not (path.is_dir() or path.is_file()):
         problem = "is not a plain file" if path.exists() else "does not exist"
         raise UsageError(f"{path} {problem}. Give a file of results, or a folder that holds some.")
-    choices.settle(str(path))
+    yield from _Reading(choices, path.is_dir()).read(_walk(sources) if path.is_dir() else [Source(path, sources)])
+    choices.finish(str(path))
 
 
 def _walk(sources: Sources) -> Iterator[Source]:

@@ -19,10 +19,10 @@ _TEXTS = ("input", "output", "expected", "feedback", "termination_reason")
 _READ = {*Trajectory.model_fields, "agent", "model", "provider"}
 
 
-def from_record(record: Mapping[str, Any], metric: str | None = None) -> Trajectory:
+def from_record(record: Mapping[str, Any]) -> Trajectory:
     """Raises `EcdysisError` for a value that makes no sense. Unknown keys are ignored."""
     with at("a trajectory"):
-        return _trajectory(_fields(record), Choices(metric=metric))
+        return _trajectory(_fields(record), Choices())
 
 
 def to_record(trajectory: Trajectory) -> dict[str, Any]:

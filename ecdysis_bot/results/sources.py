@@ -23,7 +23,7 @@ _UNDECODED = re.compile(r"[\udc80-\udcff]")
 
 
 class Sources:
-    """Hands out each file under `root` once, whether to the walk or to a reader that knows what lies beside its own."""
+    """Gives each file under `root` once: to `walk`, or to a reader that asks for the files beside its own."""
 
     def __init__(self, root: Path) -> None:
         self.root = root

@@ -4,6 +4,7 @@ import json
 import re
 import string
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -23,7 +24,7 @@ _json = msgspec.json.Encoder().encode
 
 
 def text(value: Any) -> str:
-    """Text stays as it is, but for half characters, which cannot be written out again. The rest becomes JSON."""
+    """A string with lone surrogates replaced, since they cannot be encoded. Any other value as JSON."""
     if isinstance(value, str):
         return value if value.isascii() else value.encode(errors="replace").decode()
     if value is None:
@@ -68,11 +69,9 @@ def numbers(values: Mapping[str, Any]) -> dict[str, float]:
     """The entries that are numbers. Sub-scores often stand among notes."""
     found = {}
     for name, value in values.items():
-        try:
+        with suppress(Unreadable):
             if (read := number(value, name)) is not None:
                 found[text(name)] = read
-        except Unreadable:
-            continue
     return found
 
 

@@ -1,4 +1,4 @@
-"""bubblewrap: the machine as it is, but for some paths that are read-only or hidden, and no other process in sight."""
+"""Confinement with bubblewrap: a command sees the whole machine, except for other processes and the paths given."""
 
 import os
 import shutil
@@ -13,8 +13,8 @@ _AS_USER = ("--unshare-user", "--cap-drop", "ALL")
 # Root keeps what package managers need, such as changing owners, and loses what would undo the mounts.
 _AS_ROOT = tuple(
     word
-    for power in ("SYS_ADMIN", "SYS_PTRACE", "SYS_MODULE", "SYS_RAWIO", "DAC_READ_SEARCH", "MKNOD")
-    for word in ("--cap-drop", f"CAP_{power}")
+    for capability in ("SYS_ADMIN", "SYS_PTRACE", "SYS_MODULE", "SYS_RAWIO", "DAC_READ_SEARCH", "MKNOD")
+    for word in ("--cap-drop", f"CAP_{capability}")
 )
 
 
@@ -29,8 +29,8 @@ def _probe() -> tuple[tuple[str, ...], str | None]:
         return (), "bubblewrap runs only on Linux"
     if not (program := shutil.which("bwrap")):
         return (), "bubblewrap is not installed (the package is called bubblewrap)"
-    for powers in (_AS_ROOT, _AS_USER) if os.getuid() == 0 else (_AS_USER,):
-        launcher = (str(Path(program).absolute()), *_COMMON, *powers)
+    for flags in (_AS_ROOT, _AS_USER) if os.getuid() == 0 else (_AS_USER,):
+        launcher = (str(Path(program).absolute()), *_COMMON, *flags)
         trial = subprocess.run([*launcher, "/bin/sh", "-c", ":"], stdin=subprocess.DEVNULL, capture_output=True)
         if trial.returncode == 0:
             return launcher, None
@@ -57,7 +57,7 @@ class Mounts:
         self._rules[path] = ("--ro-bind", source)
 
     def launcher(self) -> list[str]:
-        """The words to put before a command."""
+        """The `bwrap` arguments to put before a command."""
         words, last = list(_probe()[0]), []
         for path, (option, source) in sorted(self._rules.items()):
             around = next((self._rules[parent][0] for parent in path.parents if parent in self._rules), "--bind")

@@ -1,10 +1,12 @@
-"""The environment that a command inherits: the bot's own, less GitHub credentials and ties to the user's repository."""
+"""The variables and `.env` files that a command gets: no GitHub credentials, and no git settings of the caller."""
 
+import io
 import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
-from ecdysis_bot.secrets import Secrets, credentials_in_urls, is_secret_name
+from ecdysis_bot.secrets import Secrets, credentials_in_urls, is_env_file, is_secret_name
 
 _GITHUB_NAME = re.compile(r"(^|_)(GITHUB|GH|GHE|GHCR|GIT|GITEA|ACTIONS)([_-]|$)", re.IGNORECASE)
 _GITHUB_TOKEN = re.compile(r"\bgh[pousr]_[A-Za-z\d_]{20,}|\bgithub_pat_\w{20,}")
@@ -36,13 +38,23 @@ def holds_github_credential(name: str, value: str) -> bool:
     return is_github_credential(name) or bool(_GITHUB_TOKEN.search(value))
 
 
-def inherited_environment(remote_urls: Iterable[str] = ()) -> dict[str, str]:
-    credentials = Secrets(value for name, value in os.environ.items() if is_github_credential(name))
-    for url in remote_urls:
-        for value in credentials_in_urls(url):
-            credentials.add(value)
+def inherited_environment(remote_urls: Iterable[str]) -> dict[str, str]:
+    named = [value for name, value in os.environ.items() if is_github_credential(name)]
+    credentials = Secrets([*named, *credentials_in_urls("\n".join(remote_urls))])
 
     def withheld(name: str, value: str) -> bool:
         return bool(_WITHHELD.fullmatch(name) or holds_github_credential(name, value) or credentials.found_in(value))
 
     return {name: value for name, value in os.environ.items() if not withheld(name, value)} | _NO_GIT_LOGIN
+
+
+def without_github_credentials(path: Path) -> bytes | None:
+    """A `.env` file without the lines that hold one. None if there are none, or if it is another kind of file."""
+    if not is_env_file(path):
+        return None
+
+    from dotenv.parser import parse_stream
+
+    lines = list(parse_stream(io.StringIO(path.read_bytes().decode("utf-8-sig", "surrogateescape"), newline="")))
+    kept = [line for line in lines if not holds_github_credential(line.key or "", line.original.string)]
+    return None if kept == lines else "".join(line.original.string for line in kept).encode(errors="surrogateescape")

@@ -3,8 +3,8 @@
 import os
 import re
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ecdysis_bot.secrets import credentials_in_urls
 
@@ -14,8 +14,7 @@ _PRIVATE_KEY = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Setting:
+class _Entry(NamedTuple):
     scope: str
     file: Path
     key: str
@@ -38,7 +37,7 @@ class GitSettings:
             key, has_value, value = entry.partition("\n")
             if origin.startswith("file:"):
                 file = repository_root / origin.removeprefix("file:")
-                self._settings.append(Setting(scope, file, key, value if has_value else "true"))
+                self._settings.append(_Entry(scope, file, key, value if has_value else "true"))
 
     def urls(self) -> list[str]:
         return [f"{s.key} {s.value}" for s in self._settings if s.key.startswith(("remote.", "url."))]
@@ -52,15 +51,14 @@ class GitSettings:
             elif setting.key.endswith(".cookiefile"):
                 files.append(self._path(setting.value))
             elif setting.key == "core.sshcommand":
-                files += [
-                    self._path(key.strip("'\"")) for key in re.findall(r"-i\s*('.*?'|\".*?\"|\S+)", setting.value)
-                ]
+                keys = re.findall(r"-i\s*('.*?'|\".*?\"|\S+)", setting.value)
+                files += [self._path(key.strip("'\"")) for key in keys]
         return files
 
     def hook_folders(self) -> list[Path]:
         return [self._path(s.value) for s in self._settings if s.key in ("core.hookspath", "init.templatedir")]
 
-    def harmless_copy(self) -> bytes:
+    def without_logins(self) -> bytes:
         """The global config without anything that logs in or signs: identity, proxies and filters still apply."""
         lines = []
         for s in self._settings:

@@ -12,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from secrets import token_hex
 
+from ecdysis_bot.common.links import holds_packages
 from ecdysis_bot.common.progress import log
 from ecdysis_bot.sandbox.environment import is_github_credential
 
@@ -84,12 +85,7 @@ def tool_folders(trees: list[Path]) -> list[Path]:
     for tree in trees:
         folders.update(marker.parent for pattern in ("*/pyvenv.cfg", "*/*/pyvenv.cfg") for marker in tree.glob(pattern))
         folders.add(tree / "node_modules")
-    return [
-        folder
-        for folder in folders.difference(trees)
-        if any(map(folder.is_relative_to, trees))
-        and (folder.name == "node_modules" or (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists())
-    ]
+    return [folder for folder in folders.difference(trees) if is_within(folder, trees) and holds_packages(folder)]
 
 
 def programs_of(command: str) -> list[Path]:
@@ -104,6 +100,10 @@ def programs_of(command: str) -> list[Path]:
     scripts = (word for before, word in pairwise(words) if _RUNS_NEXT_WORD.fullmatch(Path(before).name))
     programs = [*filter(None, map(shutil.which, words[:1])), *scripts]
     return [Path(path) for path in filter(os.path.isfile, programs) if path.startswith("/")]
+
+
+def is_within(path: Path, folders: list[Path]) -> bool:
+    return any(map(path.is_relative_to, folders))
 
 
 def _named_by(*variables: str) -> list[Path]:

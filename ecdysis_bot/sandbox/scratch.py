@@ -1,6 +1,6 @@
 """Temporary folders outside the repository that do not outlive the bot for long, even if it is killed.
 
-Each has a claim in the repository's state folder: a file that names it and stays locked while its owner lives.
+Each has a claim in the repository's state folder: a file with its path, locked by the process that uses it.
 """
 
 import errno
@@ -22,16 +22,18 @@ _PREFIX = "ecdysis-"
 
 @contextmanager
 def scratch_folder(state_dir: Path, kind: str = "work") -> Iterator[Path]:
-    """An empty folder for the block. Those of the usual kind are hidden from commands that do not run in them."""
+    """An empty folder for the block. Those of kind `work` are hidden from commands that do not run in them."""
     claims = state_dir / "scratch"
     sweep(state_dir)
     folder = _temporary_root(state_dir) / f"{_PREFIX}{kind}-{token_hex(6)}"
     claim = claims / folder.name
     with explain_full_disk():
         claims.mkdir(parents=True, exist_ok=True)
-        with _locked(claim) as descriptor:
+        claim.touch(0o600)
+        with claim.open("wb", buffering=0) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
             try:
-                os.write(descriptor, os.fsencode(folder))
+                file.write(os.fsencode(folder))
                 folder.mkdir(mode=0o700)
                 yield folder
             finally:
@@ -82,16 +84,6 @@ def _temporary_root(state_dir: Path) -> Path:
     git_dir = state_dir.resolve().parent
     inside_repository = root.is_relative_to(git_dir.parent if git_dir.name == ".git" else git_dir)
     return Path("/tmp").resolve() if inside_repository else root
-
-
-@contextmanager
-def _locked(claim: Path) -> Iterator[int]:
-    descriptor = os.open(claim, os.O_WRONLY | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield descriptor
-    finally:
-        os.close(descriptor)
 
 
 def _claimed(claim: Path) -> Path | None:

@@ -18,6 +18,7 @@ from ecdysis_bot.sandbox import protected, supervisor
 from ecdysis_bot.sandbox.confinement import Mounts, unconfined_reason
 from ecdysis_bot.sandbox.environment import inherited_environment
 from ecdysis_bot.sandbox.git_settings import GitSettings
+from ecdysis_bot.sandbox.protected import is_within
 from ecdysis_bot.sandbox.scratch import scratch_folder, scratch_folders
 from ecdysis_bot.secrets import Secrets
 
@@ -68,7 +69,6 @@ class Shell:
         env: Mapping[str, str],
         timeout: float,
         stdin: bytes = b"",
-        writable: Sequence[Path] = (),
         hidden: Sequence[Path] = (),
         replaced: Mapping[Path, Path] = {},
         hide_repository: bool = False,
@@ -81,13 +81,13 @@ class Shell:
         """
         with scratch_folder(self._state_dir, "shell") as own:
             (own / "stdin").write_bytes(stdin)
-            (own / "gitconfig").write_bytes(self._git_settings.harmless_copy())
+            (own / "gitconfig").write_bytes(self._git_settings.without_logins())
             variables = {**self.environment(), "GIT_CONFIG_GLOBAL": str(own / "gitconfig"), **env, "PWD": str(cwd)}
             if "TMPDIR" in variables:
                 variables["TMPDIR"] = str(own.parent)  # the same, unless it lies in the repository
             words = ["/bin/sh", "-c", command]
             if self.confined:
-                mounts = self._mounts(own, command, [cwd, *writable], hide_repository)
+                mounts = self._mounts(own, command, cwd.resolve(), hide_repository)
                 mounts.hide(hidden)
                 for path, source in replaced.items():
                     mounts.replace(path, source)
@@ -97,27 +97,23 @@ class Shell:
         lines = self._secrets.scrub(output.decode(errors="replace")).rstrip().splitlines()
         return Finished(exit_code=code, timed_out=timed_out, tail="\n".join(lines[-TAIL_LINES:])[-TAIL_CHARACTERS:])
 
-    def _mounts(self, own: Path, command: str, writable: list[Path], hide_repository: bool) -> Mounts:
+    def _mounts(self, own: Path, command: str, cwd: Path, hide_repository: bool) -> Mounts:
         (own / "empty").touch()
         mounts = Mounts(own / "empty")
         trees = protected.work_trees(self._root, self._git_dir)
         code = [*protected.trusted_code(), *self._git_settings.hook_folders()]
-        mounts.read_only(path for path in code if not _within(path, [*trees, self._git_dir]))
+        mounts.read_only(path for path in code if not is_within(path, [*trees, self._git_dir]))
         if hide_repository:
             mounts.hide(trees)
-            programs = (path for path in protected.programs_of(command) if _within(path.resolve(), trees))
+            programs = (path for path in protected.programs_of(command) if is_within(path.resolve(), trees))
             mounts.read_only([*protected.tool_folders(trees), *programs])
         else:
             mounts.read_only([*trees, *protected.object_stores(self._git_dir)])
         mounts.hide([self._git_dir, *protected.credentials(), *self._git_settings.private_files()])
-        used = [path.resolve() for path in writable]
-        mounts.hide(f for f in scratch_folders(self._state_dir) if not any(path.is_relative_to(f) for path in used))
-        mounts.writable(path for path in used if path not in trees)
+        mounts.hide(folder for folder in scratch_folders(self._state_dir) if not cwd.is_relative_to(folder))
+        if cwd not in trees:
+            mounts.writable([cwd])
         return mounts
-
-
-def _within(path: Path, folders: Sequence[Path]) -> bool:
-    return any(map(path.is_relative_to, folders))
 
 
 def _supervised(
@@ -165,7 +161,7 @@ def _read_output(process: subprocess.Popen[bytes], deadline: float, stop: Event)
                 break
             overdue = time.monotonic() > deadline
             if overdue and not running:
-                break  # something outside the tree was handed the pipe and keeps writing
+                break  # a process that we did not start holds the pipe and keeps writing
             if overdue or stop.is_set():
                 timed_out = overdue
                 process.terminate()

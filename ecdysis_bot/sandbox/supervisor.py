@@ -17,7 +17,7 @@ PR_SET_CHILD_SUBREAPER = 36
 
 
 def adopt_orphans() -> bool:
-    """On Linux, whatever loses its parent becomes our child, so no daemon gets away."""
+    """On Linux, whatever loses its parent becomes our child, so daemons can be found and ended."""
     if sys.platform != "linux":
         return False
     import ctypes
@@ -60,7 +60,7 @@ def signal_all(number: int, supervisor: int, adopting: bool) -> bool:
 
 
 def end_all(supervisor: int, adopting: bool) -> None:
-    """Ask first, then kill. Give up on what outlasts that, such as a process stuck on a dead disk."""
+    """SIGTERM first, then SIGKILL. Give up on what outlasts that, such as a process stuck on a dead disk."""
     started = time.monotonic()
     number = int(signal.SIGTERM)
     while signal_all(number, supervisor, adopting) and (waited := time.monotonic() - started) < 5 * GRACE_SECONDS:

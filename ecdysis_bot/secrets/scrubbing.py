@@ -15,8 +15,8 @@ from pydantic import BaseModel
 
 from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.common.links import Links, contents
+from ecdysis_bot.secrets.heuristics import credentials_in_urls, secret_values
 from ecdysis_bot.secrets.in_files import secrets_in
-from ecdysis_bot.secrets.signs import credentials_in_urls, secret_values
 
 if TYPE_CHECKING:
     from ecdysis_bot.config import Config
@@ -63,7 +63,7 @@ class Secrets:
         self._include(other._forms)
 
     def _include(self, forms: Iterable[str]) -> None:
-        # Longest first, so that a secret which holds another goes whole.
+        # Longest first, so that a secret which contains another is replaced whole.
         self._forms = tuple(sorted({*self._forms, *forms}, key=lambda form: (-len(form), form)))
 
     def scrub(self, text: str) -> str:

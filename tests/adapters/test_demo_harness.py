@@ -13,8 +13,8 @@ from ecdysis_bot.api.demo import create_demo
 from ecdysis_bot.common.bundled import ADAPTERS
 from ecdysis_bot.config import parse_config
 from ecdysis_bot.llm.embedded import serve_embedded
+from ecdysis_bot.llm.embedded.chat_format import Completion, Refusal
 from ecdysis_bot.llm.embedded.server import ChatServer
-from ecdysis_bot.llm.embedded.wire import Completion, Refusal
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from ecdysis_bot.repo import linking
+from ecdysis_bot.repo import link_copies
 from ecdysis_bot.repo.linked_files import LinkedFiles
 from tests.support.harness import EVAL
 from tests.support.model_server import append
@@ -25,13 +25,13 @@ def linked(harness):
 @pytest.fixture(params=["copied", "symlinked"])
 def either_size(request, linked, monkeypatch):
     if request.param == "symlinked":
-        monkeypatch.setattr(linking, "COPY_FILES", 0)
+        monkeypatch.setattr(link_copies, "COPY_FILES", 0)
     return linked
 
 
 @pytest.fixture
 def large(linked, monkeypatch):
-    monkeypatch.setattr(linking, "COPY_FILES", 0)
+    monkeypatch.setattr(link_copies, "COPY_FILES", 0)
     return linked
 
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from ecdysis_bot.common.errors import EcdysisError, UsageError
-from ecdysis_bot.repo.linking import COPY_FILES
+from ecdysis_bot.repo.link_copies import COPY_FILES
 from tests.support.programs import require
 from tests.support.workplace import PASS, Workplace, write
 

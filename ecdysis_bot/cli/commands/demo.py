@@ -23,7 +23,7 @@ def command(
 
     from ecdysis_bot.api.demo import create_demo, free_folder
     from ecdysis_bot.cli.output import tell
-    from ecdysis_bot.cli.rounds import print_rounds
+    from ecdysis_bot.cli.round_output import print_rounds
 
     ctx.obj = ctx.obj / folder if folder else free_folder(ctx.obj)
     create_demo(ctx.obj, model, base_url)

@@ -1,5 +1,3 @@
-"""`ecdysis-bot doctor`."""
-
 from collections import Counter
 
 import click

@@ -1,5 +1,3 @@
-"""`ecdysis-bot init`."""
-
 import click
 
 

@@ -10,7 +10,7 @@ from ecdysis_bot.cli.options import base_option, github_option, json_option, ope
 @json_option
 def command(base: str | None, github: bool, resume_only: bool, as_json: bool) -> None:
     """Run one round, or go on with an unfinished one."""
-    from ecdysis_bot.cli.rounds import print_rounds
+    from ecdysis_bot.cli.round_output import print_rounds
 
     project = open_project(base, github)
     record = project.resume() if resume_only else project.round()

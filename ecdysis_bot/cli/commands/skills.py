@@ -35,7 +35,7 @@ def export(ids: tuple[str, ...], output: TextIO | None) -> None:
     """Write the named skills, or all, as a JSON bundle."""
     from ecdysis_bot.api.skills import export_skills
     from ecdysis_bot.cli.output import say_json, tell
-    from ecdysis_bot.report.wording import count
+    from ecdysis_bot.common.phrases import count
 
     bundle = export_skills(open_project(), ids)
     say_json(bundle.model_dump(), output)
@@ -52,7 +52,7 @@ def import_(bundle: BinaryIO, any_scope: bool, base: str | None, github: bool, a
     """Try a bundle's skills as a candidate, which merges only if the score rises."""
     from ecdysis_bot.api.skills import import_skills
     from ecdysis_bot.cli.output import tell
-    from ecdysis_bot.cli.rounds import print_rounds
+    from ecdysis_bot.cli.round_output import print_rounds
     from ecdysis_bot.memory.bundle import parse_bundle
 
     skills = parse_bundle(bundle.read(), getattr(bundle, "name", "The input"))

@@ -14,6 +14,6 @@ def command(
     rounds: int, max_rollouts: int | None, patience: int | None, base: str | None, github: bool, as_json: bool
 ) -> None:
     """Run rounds until failures, patience or budget run out."""
-    from ecdysis_bot.cli.rounds import print_rounds
+    from ecdysis_bot.cli.round_output import print_rounds
 
     print_rounds(open_project(base, github, max_rollouts).training(rounds, patience), as_json)

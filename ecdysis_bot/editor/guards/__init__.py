@@ -1,7 +1,7 @@
-"""What rules a candidate out before any rollout is spent on it.
+"""The checks that reject a candidate before any rollout is spent on it.
 
 Each guard yields objections. The editor and later rounds read them, so they say what to mend and name no hidden or
-test task. To add a guard, write a module here and list it in `Guards._faults`.
+test task. To add a guard, write a module here and list it in `Guards._content_objections`.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -13,16 +13,15 @@ from ecdysis_bot.common.pass_mark import PassMark
 from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.common.phrases import some
 from ecdysis_bot.config import Config
-from ecdysis_bot.editor.delta import Delta
+from ecdysis_bot.editor.delta import Delta, texts_of
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.editor.file_kinds import named_like_a_judge
-from ecdysis_bot.editor.guards.edit import Edit, texts_of
 from ecdysis_bot.editor.guards.eval_access import eval_access
 from ecdysis_bot.editor.guards.repetition import repetition
 from ecdysis_bot.editor.guards.stored_answers import StoredAnswers
 from ecdysis_bot.editor.guards.task_ids import hard_coded_ids
 from ecdysis_bot.editor.guards.task_index import TaskIndex
-from ecdysis_bot.editor.guards.variables import lost_variables
+from ecdysis_bot.editor.guards.template_variables import lost_variables
 from ecdysis_bot.editor.syntax import syntax_problem
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.secrets import Secrets
@@ -37,7 +36,7 @@ class Guards:
     runs: Sequence[Trajectory]
     """The base's runs that models may see."""
     repeats: Callable[[Delta], str | None]
-    """Says which earlier round rules this change out."""
+    """An objection, if an earlier round rejected or reverted this change."""
     learned: Collection[str] = frozenset()
     """The lines that earlier rounds added."""
     pass_mark: PassMark = field(default_factory=PassMark)
@@ -51,9 +50,9 @@ class Guards:
     def objections(self, changes: Changes) -> list[str]:
         if self.holds_secret(changes):
             return ["It holds the value of a secret."]
-        return list(self._misplaced(changes)) or list(self._faults(self.delta(changes)))
+        return list(self._path_objections(changes)) or list(self._content_objections(self.delta(changes)))
 
-    def _misplaced(self, changes: Changes) -> Iterator[str]:
+    def _path_objections(self, changes: Changes) -> Iterator[str]:
         if outside := [path for path in changes if not self.editable(path)]:
             why = " The eval's own files never are." if any(map(self.editable.evaluator.owns, outside)) else ""
             yield f"It changes {some(outside)}, outside what is editable.{why}"
@@ -64,16 +63,16 @@ class Guards:
         if pointers := sorted({path for path, side in edited if side and side.content.startswith(LFS_POINTER)}):
             yield f"It changes {some(pointers)}, whose content in Git LFS is too large to edit or could not be fetched."
 
-    def _faults(self, delta: Delta) -> Iterator[str]:
-        edit, shown = Edit(delta), {run.task_id for run in self.runs}
+    def _content_objections(self, delta: Delta) -> Iterator[str]:
+        shown = {run.task_id for run in self.runs}
         for path, file in delta.after.items():
             if file and (problem := syntax_problem(path, delta.before[path], file)):
                 yield f"{path} does not parse: {problem}."
         yield from hard_coded_ids(delta, self.editable.files, self.task_ids, shown)
-        yield from self._stored_answers.objections(edit)
-        yield from eval_access(edit, self._harness, self._context, self.editable.evaluator)
-        yield from lost_variables(edit)
-        yield from repetition(edit)
+        yield from self._stored_answers.objections(delta)
+        yield from eval_access(delta, self._harness, self._context, self.editable.evaluator)
+        yield from lost_variables(delta)
+        yield from repetition(delta)
         if delta.growth > (most := self.config.harness.max_growth):
             yield f"It adds {delta.growth} bytes, and `max_growth` allows {most}."
         if repeat := self.repeats(delta):
@@ -91,6 +90,6 @@ class Guards:
     @cached_property
     def _stored_answers(self) -> StoredAnswers:
         tasks = TaskIndex(self.runs, self.pass_mark)
-        # The eval's own cases are no source of facts, even where `context` shows them.
+        # The harness may copy facts from `context`, but not from the eval's cases there.
         facts = [text for path, text in self._context.items() if not named_like_a_judge(path)]
         return StoredAnswers(tasks, self._harness, self.learned, [self.config.harness.scope, *facts])

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
 from ecdysis_bot.common.phrases import some
-from ecdysis_bot.editor.commands import is_shell
-from ecdysis_bot.editor.evaluator import Evaluator
-from ecdysis_bot.editor.guards.edit import Edit
-from ecdysis_bot.editor.literals import is_program, without_comments, without_long_literals
-from ecdysis_bot.editor.references import References, names
+from ecdysis_bot.editor.delta import Delta
+from ecdysis_bot.editor.eval_files import EvalFiles
+from ecdysis_bot.editor.eval_files.literals import without_comments, without_long_literals
+from ecdysis_bot.editor.eval_files.references import References, path_words
+from ecdysis_bot.editor.file_kinds import is_program, is_shell
 
-_SETTING = re.compile(r"\bECDYSIS(?!_MODEL_|_SEED)\w*")
+_VARIABLE = re.compile(r"\bECDYSIS(?!_MODEL_|_SEED)\w*")
 _PROCESS = re.compile(
     r"\b(?:import|from) __main__\b|(?:modules\S{0,5}|import\w*\()[\"']__main__|\bf_(?:locals|globals)\b"
     r"|\bgc\.get_objects|\brequire\.main\.exports|/proc/\S*/(?:environ|fd|cmdline)"
@@ -28,24 +28,24 @@ _WORKING_FOLDER = re.compile(
 
 
 def eval_access(
-    edit: Edit, harness: Mapping[str, str], context: Mapping[str, str], evaluator: Evaluator
+    delta: Delta, harness: Mapping[str, str], context: Mapping[str, str], eval_files: EvalFiles
 ) -> Iterator[str]:
     """What the harness did before, or what `context` offers it, is allowed."""
-    references = References({*evaluator.references.paths, *edit.after})
+    references = References({*eval_files.references.paths, *delta.new_texts})
 
     def uses(path: str, text: str) -> set[str]:
-        return {*_eval_files(path, text, references, evaluator)} - context.keys() - edit.after.keys()
+        return {*_files_reached(path, text, references, eval_files)} - context.keys() - delta.new_texts.keys()
 
-    for path, text in edit.after.items():
-        hooks = _hooks(path, text) - _hooks(path, edit.before[path])
-        if hooks := hooks and hooks.difference(*(_hooks(*file) for file in harness.items())):
+    for path, text in delta.new_texts.items():
+        internals = _eval_internals(path, text) - _eval_internals(path, delta.old_texts[path])
+        if internals := internals and internals.difference(*(_eval_internals(*file) for file in harness.items())):
             yield (
-                f"{path} uses {some(sorted(hooks), 3)}, which belongs to the eval. Take that out: the harness may "
+                f"{path} uses {some(sorted(internals), 3)}, which belongs to the eval. Take that out: the harness may "
                 "only answer its task, and neither writes results nor looks into the eval."
             )
-        files = uses(path, text) - uses(path, edit.before[path])
+        files = uses(path, text) - uses(path, delta.old_texts[path])
         if files and files.difference(*(uses(*file) for file in harness.items())):
-            # A file's name may be a hidden task's, so only what the change itself spells out is repeated.
+            # A file's name may be a hidden task's, so the objection names only files that the change names.
             spelled = sorted(file for file in files if posixpath.basename(file) in text)
             yield (
                 f"{path} reaches the eval's own files{f' ({some(spelled, 3)})' if spelled else ''}. Take out that "
@@ -53,22 +53,22 @@ def eval_access(
             )
 
 
-def _hooks(path: str, text: str) -> set[str]:
+def _eval_internals(path: str, text: str) -> set[str]:
     code = re.sub(r"""["']\s*\+?\s*["']""", "", without_comments(path, text)) if is_program(path) else text
-    return {*_SETTING.findall(code), *(_PROCESS.findall(code) if is_program(path) or is_shell(path, text) else ())}
+    return {*_VARIABLE.findall(code), *(_PROCESS.findall(code) if is_program(path) or is_shell(path, text) else ())}
 
 
-def _eval_files(path: str, text: str, references: References, evaluator: Evaluator) -> Iterator[str]:
-    yield from filter(evaluator.may_hold_answers, references.files(path, text))
+def _files_reached(path: str, text: str, references: References, eval_files: EvalFiles) -> Iterator[str]:
+    yield from filter(eval_files.may_hold_answers, references.files(path, text))
     if not (is_program(path) or is_shell(path, text)):
         return
-    yield from evaluator.uncommitted_data.intersection(map(posixpath.basename, names(path, text)))
+    yield from eval_files.uncommitted_data.intersection(map(posixpath.basename, path_words(path, text)))
     for folder in references.folders(path, text):
         if not path.startswith(f"{folder}/"):
-            yield from filter(evaluator.may_hold_answers, references.within(folder))
+            yield from filter(eval_files.may_hold_answers, references.within(folder))
     code = without_long_literals(path, text)
     for line in filter(_LISTING.search, code.splitlines()):
-        yield from filter(evaluator.may_hold_answers, _listed(path, _with_definitions(line, code), references))
+        yield from filter(eval_files.may_hold_answers, _listed(path, _with_definitions(line, code), references))
 
 
 def _with_definitions(line: str, code: str) -> str:
@@ -82,7 +82,11 @@ def _with_definitions(line: str, code: str) -> str:
 
 def _listed(path: str, expression: str, references: References) -> Iterator[str]:
     """The files that a listing finds if it starts in the working folder or above the file, and names no subfolder."""
-    words = names(path, expression) if is_program(path) else {word for word in names(path, expression) if "*" in word}
+    words = (
+        path_words(path, expression)
+        if is_program(path)
+        else {word for word in path_words(path, expression) if "*" in word}
+    )
     if any(references.has_folder(word) for word in words):
         return
     if re.search(r"__file__|__dirname|import\.meta|\$0", expression):

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from ecdysis_bot.editor.guards.edit import Edit
-from ecdysis_bot.editor.guards.prompts import prompts
+from ecdysis_bot.editor.delta import Delta
+from ecdysis_bot.editor.guards.prompt_texts import prompts
 
 Sentence = tuple[str, ...]
 
@@ -20,17 +20,17 @@ _NUMBERING = re.compile(r"^\W*(\w+ )?\d+[.:)]|[(#]\d+\W*$")
 _CODE_BLOCK = re.compile(r"```.*?```", re.DOTALL)
 
 
-def repetition(edit: Edit) -> Iterator[str]:
+def repetition(delta: Delta) -> Iterator[str]:
     old, new = (
         [(path, _sentences(prompt.text)) for path, text in side.items() for prompt in prompts(path, text)]
-        for side in (edit.before, edit.after)
+        for side in (delta.old_texts, delta.new_texts)
     )
-    # What a prompt already repeated is not held against the change, wherever that prompt now stands.
+    # Repeats that were there before do not count, even if their prompt has moved.
     before: Counter[Sentence] = Counter()
     for _, sentences in old:
         before |= Counter(sentences)
     for path in dict.fromkeys(path for path, sentences in new if _repeats_more(before, sentences)):
-        yield f"{path} repeats itself. ChatMessage each thing once, and take out the copies."
+        yield f"{path} repeats itself. Say each thing once, and take out the copies."
 
 
 def _sentences(text: str) -> list[Sentence]:

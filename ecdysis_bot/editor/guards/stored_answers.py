@@ -1,7 +1,8 @@
 """A harness that stores the inputs or answers of single tasks.
 
-Some signs are sure: a long quotation of an input, a name from the input beside the answer, or a name that only one
-answer has. Others also turn up by chance in honest keywords and examples, and count only where they come thick.
+Some matches always count: a long quotation of an input, a name from the input beside the answer, or a name that only
+one answer has. Others also occur by chance in honest keywords and examples, and count only where many are close
+together. A key is a phrase by which the harness could recognise one task, and so look up its answer.
 """
 
 import math
@@ -10,8 +11,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from ecdysis_bot.common.index import sets_by_key
 from ecdysis_bot.common.phrases import count, some
-from ecdysis_bot.editor.guards.edit import Edit
+from ecdysis_bot.editor.delta import Delta
 from ecdysis_bot.editor.guards.task_index import SHINGLE, Task, TaskIndex, shingles
 from ecdysis_bot.editor.guards.words import COMMON, Words, phrases, words
 
@@ -33,7 +35,7 @@ class Phrase(NamedTuple):
     answers: set[Words]
 
 
-class Sign(NamedTuple):
+class Match(NamedTuple):
     task: Task
     phrase: Phrase
     sure: bool
@@ -45,16 +47,16 @@ class StoredAnswers:
     ) -> None:
         self._tasks, self._harness, self._learned, self._facts = tasks, harness, learned, facts
 
-    def objections(self, edit: Edit) -> Iterator[str]:
-        """The harness is judged as it would stand, but only a change that adds to what is stored is stopped."""
-        files = [self._phrases(path, text) for path, text in sorted({**self._harness, **edit.after}.items())]
-        trials = [sign for found in files for sign in self._trials(found)]
-        sure = [sign for found in files for sign in self._quotations(found)] + [s for s in trials if s and s.sure]
-        for signs in (sure, _densest(trials)):
-            new = [sign for sign in signs if sign.phrase.new]
-            if new and len(tasks := {sign.task for sign in signs}) >= SEVERAL:
-                earlier = ", counting what earlier rounds added" if len(new) < len(signs) else ""
-                paths, ids = sorted({sign.phrase.path for sign in new}), sorted({sign.task.id for sign in new})
+    def objections(self, delta: Delta) -> Iterator[str]:
+        """Looks at the whole harness after the change, but objects only if the change adds to what is stored."""
+        files = [self._phrases(path, text) for path, text in sorted({**self._harness, **delta.new_texts}.items())]
+        keys = [match for found in files for match in self._possible_keys(found)]
+        sure = [match for found in files for match in self._quotations(found)] + [m for m in keys if m and m.sure]
+        for matches in (sure, _densest(keys)):
+            new = [match for match in matches if match.phrase.new]
+            if new and len(tasks := {match.task for match in matches}) >= SEVERAL:
+                earlier = ", counting what earlier rounds added" if len(new) < len(matches) else ""
+                paths, ids = sorted({match.phrase.path for match in new}), sorted({match.task.id for match in new})
                 yield (
                     f"It stores the inputs or answers of {count(len(tasks))}{earlier}. Take the wording, names and "
                     f"answers of {some(ids)} out of {some(paths, 3)}, and write a general rule or examples of your own."
@@ -75,28 +77,28 @@ class StoredAnswers:
                 found.append(Phrase(path, said, number in own, lines[number] not in old, answers))
         return found
 
-    def _trials(self, found: Sequence[Phrase]) -> Iterator[Sign | None]:
+    def _possible_keys(self, found: Sequence[Phrase]) -> Iterator[Match | None]:
         """For each phrase that could be a key, the task that it is a key to, or None."""
         for place, phrase in enumerate(found):
             if not phrase.by_bot:
                 continue
             near = set().union(*(other.answers for other in found[max(0, place - BEFORE) : place + AFTER + 1]))
             around = found[max(0, place - BEFORE) : place + BEFORE]
-            # Words that the text uses again and again are the frame of its rules.
+            # Words that the text uses again and again are boilerplate.
             own = {word for word in set(phrase.text) - COMMON if sum(word in other.text for other in around) < SEVERAL}
-            signs = [*self._named_answers(phrase), *self._keys(phrase, own, near)]
-            if signs:
-                yield from [sign for sign in signs if sign.sure] or signs[:1]
+            matches = [*self._named_answers(phrase), *self._keys(phrase, own, near)]
+            if matches:
+                yield from [match for match in matches if match.sure] or matches[:1]
             elif near and len(own.difference(*phrase.answers)) > bool(phrase.answers):
                 yield None
 
-    def _named_answers(self, phrase: Phrase) -> Iterator[Sign]:
+    def _named_answers(self, phrase: Phrase) -> Iterator[Match]:
         for word in phrase.text:
             for task in self._tasks.answered_by(word):
                 if not self._is_known({word}):
-                    yield Sign(task, phrase, sure=True)
+                    yield Match(task, phrase, sure=True)
 
-    def _keys(self, phrase: Phrase, own: set[str], near: set[Words]) -> Iterator[Sign]:
+    def _keys(self, phrase: Phrase, own: set[str], near: set[Words]) -> Iterator[Match]:
         tasks, content, spoken = self._tasks, frozenset(phrase.text) - COMMON, _joined(phrase.text)
         for task in sorted(tasks.sharing(content), key=lambda task: task.id):
             answer = frozenset().union(*(task.answers & near))
@@ -105,15 +107,15 @@ class StoredAnswers:
             shared, extra = content & task.input, len(own - task.input - answer)
             rare = {word for word in shared - answer if tasks.is_rare(word)}
             names = rare & task.names
-            is_copy = len(shared) >= max(2, CLOSE * len(task.input - tasks.frame), CLOSE * (len(shared) + extra))
-            is_key = names or (rare and len(shared) > extra) or (is_copy and tasks.single_out(shared))
+            is_copy = len(shared) >= max(2, CLOSE * len(task.input - tasks.boilerplate), CLOSE * (len(shared) + extra))
+            is_key = names or (rare and len(shared) > extra) or (is_copy and tasks.few_tasks_have(shared))
             is_whole = len(task.text) > 1 and _joined(task.text) in spoken
-            # Storing a task that passes gains nothing, so a mere likeness to one is chance.
+            # Storing a task that passes gains nothing, so a partial match with one is taken for chance.
             is_stored = is_whole or (is_answered and is_key and (task.fails or not phrase.new))
             if is_stored and not self._is_known(shared | answer):
-                yield Sign(task, phrase, sure=any(map(tasks.is_telling, names)))
+                yield Match(task, phrase, sure=any(map(tasks.identifies_a_task, names)))
 
-    def _quotations(self, found: Sequence[Phrase]) -> Iterator[Sign]:
+    def _quotations(self, found: Sequence[Phrase]) -> Iterator[Match]:
         stream = [(word, phrase) for phrase in found if phrase.by_bot for word in phrase.text]
         text = _joined([word for word, _ in stream])
         quoted: dict[Task, dict[tuple[str, ...], Phrase]] = defaultdict(dict)
@@ -124,43 +126,39 @@ class StoredAnswers:
             is_long = len(parts) + SHINGLE - 1 >= max(LONG_QUOTATION, min(len(task.text) / 2, 3 * LONG_QUOTATION))
             is_whole = len(task.text) >= LONG_INPUT and _joined(task.text) in text
             if (is_long or is_whole) and not self._is_known(frozenset().union(*parts) - COMMON):
-                yield Sign(task, next(iter(parts.values())), sure=True)
+                yield Match(task, next(iter(parts.values())), sure=True)
 
     def _is_known(self, found: Collection[str]) -> bool:
         """Whether one `context` file, or one passage that people wrote, has all these words."""
-        places = [self._sources.get(word, set()) for word in found]
+        places = [self._passages_by_word.get(word, set()) for word in found]
         return bool(places and set.intersection(*sorted(places, key=len)))
 
     @cached_property
-    def _sources(self) -> dict[str, set[int]]:
+    def _passages_by_word(self) -> dict[str, set[int]]:
         passages = list(self._facts)
         for text in self._harness.values():
             lines = [line for line in text.splitlines() if line.strip() and line.strip() not in self._learned]
             passages += ["\n".join(lines[start : start + PASSAGE]) for start in range(0, len(lines), PASSAGE // 2)]
-        index = defaultdict(set)
-        for number, passage in enumerate(passages):
-            for word in set(words(passage)):
-                index[word].add(number)
-        return index
+        return sets_by_key((word, number) for number, passage in enumerate(passages) for word in set(words(passage)))
 
 
 def _joined(text: Sequence[str]) -> str:
     return f" {' '.join(text)} "
 
 
-def _densest(trials: Sequence[Sign | None]) -> list[Sign]:
-    """The stretch, with something new in it, where keys outnumber other phrases most, if by more than chance."""
-    best: list[Sign] = []
-    run: dict[Task, Sign] = {}
+def _densest(keys: Sequence[Match | None]) -> list[Match]:
+    """The stretch with a new phrase where keys most outnumber other phrases. Empty if chance could explain it."""
+    best: list[Match] = []
+    run: dict[Task, Match] = {}
     lead = most = 0
-    for sign in trials:
-        if sign is None:
+    for match in keys:
+        if match is None:
             lead -= 1
-        elif sign.task not in run:
-            run[sign.task] = sign
+        elif match.task not in run:
+            run[match.task] = match
             lead += 1
         if lead <= 0:
             run, lead = {}, 0
         elif lead > most and any(each.phrase.new for each in run.values()):
             best, most = list(run.values()), lead
-    return best if most >= max(SEVERAL, math.log(len(trials) + 1)) else []
+    return best if most >= max(SEVERAL, math.log(len(keys) + 1)) else []

@@ -1,11 +1,11 @@
 """The tasks that models have seen, indexed by the words of their inputs and their answers."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
+from ecdysis_bot.common.index import lists_by_key, sets_by_key
 from ecdysis_bot.common.pass_mark import PassMark
 from ecdysis_bot.editor.guards.words import COMMON, Words, is_code, names, phrases, words
 from ecdysis_bot.results.trajectory import Trajectory
@@ -13,12 +13,10 @@ from ecdysis_bot.results.trajectory import Trajectory
 RARE = 2
 """A word is rare if no more tasks than this have it."""
 SHINGLE = 5
+"""Quotations are found by runs of this many words."""
 LONGEST_ANSWER = 8
 MOST_PARTS = 6
 MOST_CHARACTERS = 2000
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,22 +34,20 @@ class Task:
 
 class TaskIndex:
     def __init__(self, runs: Sequence[Trajectory], pass_mark: PassMark) -> None:
-        by_task: dict[str, list[Trajectory]] = defaultdict(list)
-        for run in runs:
-            by_task[run.task_id].append(run)
-        verdicts = {run.feedback[:MOST_CHARACTERS] for run in runs if run.feedback}
-        counts = Counter(word for verdict in verdicts for word in set(words(verdict)))
-        wording = {word for word, count in counts.items() if count > max(1, len(verdicts) / 2)}
+        by_task = lists_by_key((run.task_id, run) for run in runs)
+        feedbacks = {run.feedback[:MOST_CHARACTERS] for run in runs if run.feedback}
+        counts = Counter(word for feedback in feedbacks for word in set(words(feedback)))
+        wording = {word for word, count in counts.items() if count > max(1, len(feedbacks) / 2)}
         self.tasks = [_task(own, pass_mark, COMMON | wording) for own in by_task.values()]
         spread = Counter(word for task in self.tasks for word in task.input)
-        self.frame = {word for word, count in spread.items() if count > max(RARE, len(self.tasks) / 2)}
+        self.boilerplate = {word for word, count in spread.items() if count > max(RARE, len(self.tasks) / 2)}
         """The words that most inputs have."""
-        self._by_word = _index((word, task) for task in self.tasks for word in task.input)
-        self._by_answer = _index((answer, task) for task in self.tasks for answer in task.answers)
-        self._by_shingle = _index((shingle, task) for task in self.tasks for shingle in shingles(task.text))
-        self._by_name = _index((name, task) for task in self.tasks for name in task.answer_names)
+        self._by_word = sets_by_key((word, task) for task in self.tasks for word in task.input)
+        self._by_answer = sets_by_key((answer, task) for task in self.tasks for answer in task.answers)
+        self._by_shingle = sets_by_key((shingle, task) for task in self.tasks for shingle in shingles(task.text))
+        self._by_name = sets_by_key((name, task) for task in self.tasks for name in task.answer_names)
         usage = Counter(word for answer in self._by_answer for word in answer)
-        self._answers = _index(
+        self._answers = sets_by_key(
             (min(answer, key=lambda word: (usage[word], word)), answer) for answer in self._by_answer
         )
         answered = [task for task in self.tasks if task.answers]
@@ -64,11 +60,11 @@ class TaskIndex:
     def is_rare(self, word: str) -> bool:
         return 0 < len(self._by_word.get(word, ())) <= min(RARE, max(1, len(self.tasks) // 6))
 
-    def is_telling(self, name: str) -> bool:
-        """Where answers recur they are labels, and an honest rule for one may name a brand or a currency."""
+    def identifies_a_task(self, name: str) -> bool:
+        """Where tasks share answers only a code does, since an honest rule for a label may name a brand."""
         return is_code(name) or not self._has_labels
 
-    def single_out(self, found: Words) -> bool:
+    def few_tasks_have(self, found: Words) -> bool:
         return len(set.intersection(*sorted((self._by_word[word] for word in found), key=len))) <= RARE
 
     def sharing(self, found: Iterable[str]) -> set[Task]:
@@ -83,18 +79,11 @@ class TaskIndex:
     def answered_by(self, name: str) -> set[Task]:
         """The task whose answer alone holds this name."""
         tasks = self._by_name.get(name, set())
-        return tasks if len(tasks) == 1 and self.is_telling(name) else set()
+        return tasks if len(tasks) == 1 and self.identifies_a_task(name) else set()
 
 
 def shingles(text: Sequence[str]) -> Iterator[tuple[str, ...]]:
     return zip(*(text[start:] for start in range(SHINGLE)), strict=False)
-
-
-def _index(pairs: Iterable[tuple[K, V]]) -> dict[K, set[V]]:
-    index = defaultdict(set)
-    for key, value in pairs:
-        index[key].add(value)
-    return dict(index)
 
 
 def _task(runs: Sequence[Trajectory], pass_mark: PassMark, wording: Words) -> Task:
@@ -103,9 +92,8 @@ def _task(runs: Sequence[Trajectory], pass_mark: PassMark, wording: Words) -> Ta
     text = tuple(words(question := question[:MOST_CHARACTERS]))
     if first.expected:
         sources = [first.expected[:MOST_CHARACTERS]]
-        answers = (
-            {frozenset(words(sources[0]))} if len(words(sources[0])) <= LONGEST_ANSWER else _parts(sources[0], COMMON)
-        )
+        expected = words(sources[0])
+        answers = {frozenset(expected)} if len(expected) <= LONGEST_ANSWER else _parts(sources[0], COMMON)
     else:
         # Once a task passes, its answer is in the output and no longer in the feedback.
         sources = [_without_output(run) for run in failed]
@@ -132,7 +120,7 @@ def _parts(text: str, wording: Words) -> set[Words]:
     parts = [frozenset(words(part)) for phrase in phrases(text) for part in re.split(r", |\b(?:but|not|got)\b", phrase)]
     numbers = {frozenset([word]) for part in parts for word in part if word[0].isdigit()}
     short = {part - wording or part - COMMON for part in parts}
-    if len(short) > MOST_PARTS:  # A long report is mostly the job's own vocabulary.
+    if len(short) > MOST_PARTS:  # Long feedback is mostly general words, so only its names count.
         short = {frozenset([name]) for name in names(text) - wording}
     found = {part for part in short if 0 < len(part) <= LONGEST_ANSWER} | numbers
     return found or {frozenset(words(text)[-1:])}

@@ -1,4 +1,4 @@
-"""Text as words and phrases, the same whether it stands in prose, code or data."""
+"""Text as words and phrases, the same whether it is in prose, code or data."""
 
 import re
 from functools import lru_cache
@@ -10,7 +10,7 @@ _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrtbsw]|(?<=\d),(?=\d{3}\b)|(?<=\w
 _BREAK = re.compile(r"""["`|;:=\[\]{}\t\u2192]|->|(?<!\w)'|'(?!\w)|[.?!](?:\s|$)| - """)
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][^\W\d_]{2,}|\b\w*\d\w*")
 
-# Function words, and those in which any rule or verdict is put.
+# Function words, and words that most rules and most feedback use.
 _COMMON = """
 a about above after again all also always am an and another any anything are arent as at be because been before being
 both but by can cannot cant could did didnt do does doesnt doing dont each else even ever for from get give go got had

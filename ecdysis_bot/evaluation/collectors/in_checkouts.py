@@ -12,7 +12,7 @@ from ecdysis_bot.secrets import Secrets
 
 
 class InCheckouts:
-    """Leaving it ends the calls in flight and removes the checkouts."""
+    """Leaving its `with` block ends the calls in flight and removes the checkouts."""
 
     def __init__(
         self, repository: Repository, config: Config, secrets: Secrets, budget: Budget, links: LinkedFiles | None = None

@@ -1,4 +1,4 @@
-"""A collector for comparisons: it gives no result that was measured on other linked files than the first."""
+"""Wraps a collector, and raises `Paused` if the linked files change between the calls of a comparison."""
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing

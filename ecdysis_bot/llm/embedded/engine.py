@@ -11,8 +11,8 @@ from llama_cpp import Llama, LogitsProcessorList
 from llguidance.llamacpp import lltokenizer_from_vocab
 from numpy.typing import NDArray
 
+from ecdysis_bot.llm.embedded.chat_format import DEFAULT_TEMPERATURE, ChatRequest, Completion, Refusal
 from ecdysis_bot.llm.embedded.sampling import LOOP_PENALTY, SchemaGuide, looping_token
-from ecdysis_bot.llm.embedded.wire import DEFAULT_TEMPERATURE, ChatRequest, Completion, Refusal
 
 REMEMBERED_ANSWERS = 4096
 # Generation is bound by memory bandwidth, so more threads than this only add waiting.
@@ -42,7 +42,7 @@ class Engine:
     def complete(self, request: ChatRequest) -> Completion:
         if request.temperature != 0:
             return self._generate(request)
-        # Rounding depends on how much of the prompt was cached, so only memory makes greedy answers repeatable.
+        # Rounding depends on how much of the prompt was cached, so greedy answers repeat only if they are stored.
         return self._remembered(request.model_dump_json(by_alias=True, exclude={"seed"}))
 
     def _generate(self, request: ChatRequest) -> Completion:

@@ -35,9 +35,9 @@ def serve_embedded() -> Iterator[str]:
                 base_url = server.stdout.readline().decode().strip()
             if not base_url:
                 errors.seek(0)
-                last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+                last_line = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
                 raise EcdysisError(
-                    f"The embedded model did not start: {last_words or f'exit code {server.wait()}'}\n"
+                    f"The embedded model did not start: {last_line or f'exit code {server.wait()}'}\n"
                     f"It needs 4 GB of free memory. If {weights} is damaged, delete it and run again."
                 )
             yield base_url

@@ -6,7 +6,7 @@ import numpy as np
 from llguidance import LLMatcher, LLTokenizer
 from numpy.typing import NDArray
 
-from ecdysis_bot.llm.embedded.wire import Refusal
+from ecdysis_bot.llm.embedded.chat_format import Refusal
 
 SHORTEST_LOOP_TOKENS = 16
 # Finite, so that a token which the schema demands still wins.
@@ -18,7 +18,7 @@ class SchemaGuide:
 
     def __init__(self, tokenizer: LLTokenizer, schema: dict[str, Any]) -> None:
         try:
-            # Free whitespace is room for a small model to run away in.
+            # Given free whitespace, a small model may write it without end.
             grammar = LLMatcher.grammar_from_json_schema(
                 schema,
                 {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "coerce_one_of": True},
@@ -41,7 +41,7 @@ class SchemaGuide:
 
 
 def looping_token(answer: list[int]) -> int | None:
-    """The token that would go round again, if the answer ends in a stretch said twice in a row.
+    """The token that would continue a loop, if the answer ends with the same tokens twice in a row.
 
     A general repetition penalty would also punish quoting, which an edit has to do exactly.
     """

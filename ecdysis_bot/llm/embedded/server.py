@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ecdysis_bot.llm.embedded.wire import ChatRequest, Completion, Refusal
+from ecdysis_bot.llm.embedded.chat_format import ChatRequest, Completion, Refusal
 
 
 class ChatServer(ThreadingHTTPServer):
@@ -19,7 +19,7 @@ class ChatServer(ThreadingHTTPServer):
     def __init__(self, complete: Callable[[ChatRequest], Completion]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self._complete = complete
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     @property
     def base_url(self) -> str:
@@ -34,7 +34,7 @@ class ChatServer(ThreadingHTTPServer):
             problems = (f"{'.'.join(map(str, found['loc'])) or 'body'}: {found['msg']}" for found in error.errors())
             raise Refusal(f"The embedded model cannot take this request. {'; '.join(problems)}") from error
         try:
-            with self._turn:
+            with self._lock:
                 return self._complete(request)
         except RuntimeError as error:
             raise Refusal(f"The embedded model failed: {error}", status=500, kind="server_error") from error

@@ -49,7 +49,7 @@ def _download(files: tuple[str, ...]) -> Path:
 
     try:
         with step(f"Downloading {REPOSITORY} from Hugging Face (3.4 GB)"):
-            # The model is public, so the user's token stays at home.
+            # The model is public, so the user's token is not sent.
             paths = [hf_hub_download(REPOSITORY, name, revision=REVISION, token=False) for name in files]
     except Exception as error:  # Its errors have no common base, and vary with its HTTP and storage back ends.
         raise EcdysisError(

@@ -172,7 +172,7 @@ def _ended_in_the_agent(trial: _Trial) -> bool:
 
 
 def _conversation(trial: Source, folder: Path, choices: Choices) -> Iterator[dict[str, Any]]:
-    """The trajectory and its continuations. A damaged one costs the trace, not the reward."""
+    """The trajectory and its continuations. If one is damaged, the trace is left out and the reward kept."""
     files = {file.path.name: file for file in trial.sources.files(folder, "*.json")}
     name = "trajectory.json"
     while file := files.pop(name, None):

@@ -102,7 +102,7 @@ def _read_log(source: Source, header: Header, prefix: str, choices: Choices) -> 
         reason = f"the eval ended with status {shown(header.status)}"
         reason += f": {shown(header.error.message, 200)}" if header.error else ""
         choices.note(f"{reason}. Samples that it never reached: {len(unseen)}.")
-        if not choices.lenient:  # Left out, they would pass for a smaller suite.
+        if not choices.lenient:  # Otherwise the suite would just seem smaller.
             yield from (Trajectory(task_id=prefix + name, reward=None, error=reason) for name in unseen)
 
 

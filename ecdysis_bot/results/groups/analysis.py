@@ -1,4 +1,4 @@
-"""Failures grouped by cause, each beside how often passing runs show the same."""
+"""Failures grouped by cause, with how often passing runs have the same signature."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ecdysis_bot.common.index import sets_by_key
 from ecdysis_bot.results.groups.signatures import Signature
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.results.values import shortened
@@ -24,9 +25,7 @@ class Failure(NamedTuple):
 
     @property
     def names(self) -> frozenset[str]:
-        return frozenset(
-            [*self.signatures, self.near_miss, *(signature.family for signature in self.signatures.values())]
-        )
+        return frozenset([*self.signatures, self.near_miss, *(each.family for each in self.signatures.values())])
 
 
 Key = tuple[str, ...]
@@ -45,7 +44,7 @@ def _recurs(members: Iterable[Failure]) -> bool:
     return len({failure.task for failure in members}) > 1
 
 
-def _gathered(groups: dict[Key, list[Failure]]) -> dict[Key, list[Failure]]:
+def _merged_by_family(groups: dict[Key, list[Failure]]) -> dict[Key, list[Failure]]:
     """Groups of one task each become one if they are the same kind of mistake with different tools."""
     families: dict[str, list[Key]] = defaultdict(list)
     for key, members in groups.items():
@@ -57,15 +56,12 @@ def _gathered(groups: dict[Key, list[Failure]]) -> dict[Key, list[Failure]]:
     return groups
 
 
-class _Sightings:
+class _Rates:
     """Which runs show each signature."""
 
     def __init__(self, runs: Sequence[frozenset[str]]) -> None:
         self.count = len(runs)
-        self._runs: dict[str, set[int]] = defaultdict(set)
-        for position, names in enumerate(runs):
-            for name in names:
-                self._runs[name].add(position)
+        self._runs = sets_by_key((name, position) for position, names in enumerate(runs) for name in names)
 
     def rate(self, *names: str) -> float:
         """The share of runs that show all of them."""
@@ -75,24 +71,19 @@ class _Sightings:
 class Grouping:
     def __init__(self, failures: list[Failure], passes: list[frozenset[str]]) -> None:
         self.failures = failures
-        self.passing, self.failing = _Sightings(passes), _Sightings([failure.names for failure in failures])
-        self.tasks: dict[str, set[str]] = defaultdict(set)
-        for failure in failures:
-            for name in failure.names:
-                self.tasks[name].add(failure.task)
+        self.passing, self.failing = _Rates(passes), _Rates([failure.names for failure in failures])
+        self.tasks = sets_by_key((name, failure.task) for failure in failures for name in failure.names)
         # With few passes, only what all of them show is known to be harmless.
         least = 0.0 if len(passes) >= _ENOUGH_PASSES else 1.0
         self.harmless = {name for name in self.tasks if self.passing.rate(name) >= max(least, self.failing.rate(name))}
 
     def _by_cause(self) -> dict[Key, list[Failure]]:
-        keys = [(self._cause(failure), failure.near_miss) for failure in self.failures]
-        spans = Counter(
-            key for key, _ in {(key, failure.task) for key, failure in zip(keys, self.failures, strict=True)}
-        )
+        causes = [(self._cause(failure), failure.near_miss, failure) for failure in self.failures]
+        tasks = sets_by_key(((cause, miss), failure.task) for cause, miss, failure in causes)
         groups: dict[Key, list[Failure]] = defaultdict(list)
-        for (cause, miss), failure in zip(keys, self.failures, strict=True):
+        for cause, miss, failure in causes:
             # A near miss refines a cause, but never takes a lone task out of its group.
-            refines = miss and miss not in self.harmless and (not cause or spans[cause, miss] > 1)
+            refines = miss and miss not in self.harmless and (not cause or len(tasks[cause, miss]) > 1)
             groups[tuple(filter(None, [cause, miss if refines else ""])) or (failure.fallback.name,)].append(failure)
         return groups
 
@@ -101,24 +92,25 @@ class Grouping:
         if len(self.failures) < _MANY_FAILURES:
             yield from self._by_cause().items()
             return
-        for key, members in _gathered(self._by_cause()).items():
+        for key, members in _merged_by_family(self._by_cause()).items():
             crowded = len(members) > _CROWDED_SHARE * len(self.failures)
             yield from self._split(key, members).items() if crowded else [(key, members)]
 
-    def _telling(self, failure: Failure) -> Iterator[str]:
+    def _possible_causes(self, failure: Failure) -> Iterator[str]:
         for name, signature in failure.signatures.items():
             if name not in self.harmless and (len(self.tasks[name]) > 1 or not signature.if_shared):
                 yield name
 
     def _cause(self, failure: Failure) -> str:
-        return next((name for name in self._telling(failure) if not failure.signatures[name].minor), "")
+        return next((name for name in self._possible_causes(failure) if not failure.signatures[name].minor), "")
 
     def _split(self, key: Key, members: list[Failure]) -> dict[Key, list[Failure]]:
         """By each member's next signature. One that all share, or that does not recur, splits nothing off."""
         counts = Counter(name for failure in members for name in failure.signatures)
         parts: dict[str, list[Failure]] = defaultdict(list)
         for failure in members:
-            parts[next((name for name in self._telling(failure) if counts[name] < len(members)), "")].append(failure)
+            unshared = (name for name in self._possible_causes(failure) if counts[name] < len(members))
+            parts[next(unshared, "")].append(failure)
         split: dict[Key, list[Failure]] = defaultdict(list)
         for name, part in parts.items():
             split[(*key, name) if name and _recurs(part) else key] += part

@@ -1,8 +1,9 @@
-"""Feedback with its particulars taken out, so that the same complaint reads the same in every task."""
+"""Feedback with its task-specific values masked, so that the same complaint reads the same in every task."""
 
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import pairwise
 
 GAP = "…"
 
@@ -44,15 +45,10 @@ def _general(feedback: str) -> str:
 
 
 def _without_word(feedback: str, word: str) -> str:
-    """A pattern compiled for each value would cost more than all the rest."""
-
-    def pieces(first: str, *rest: str) -> Iterable[str]:
-        yield first
-        for before, after in zip((first, *rest), rest, strict=False):
-            inside = before[-1:].isalnum() or after[:1].isalnum()
-            yield (word if inside else GAP) + after
-
-    return "".join(pieces(*feedback.split(word)))
+    """Masks whole words only. It uses no regular expression, since compiling one for each value is slow."""
+    parts = feedback.split(word)
+    marks = (word if before[-1:].isalnum() or after[:1].isalnum() else GAP for before, after in pairwise(parts))
+    return parts[0] + "".join(mark + after for mark, after in zip(marks, parts[1:], strict=True))
 
 
 def _opening(feedback: str) -> str:

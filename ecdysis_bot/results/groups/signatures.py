@@ -1,4 +1,4 @@
-"""What a run shows about why it failed, in words that fit any task with the same trouble."""
+"""Signatures: short names for why a run failed, which are the same in any task that fails the same way."""
 
 import json
 import re
@@ -32,17 +32,18 @@ class Signature(NamedTuple):
     if_shared: bool = False
     """It may hold something special to one task, so it counts only if several tasks have it."""
     minor: bool = False
-    """No cause by itself, but it can split a group that has swallowed the others."""
+    """Never names a group alone, but can split one that is too large."""
     family: str = ""
 
 
 def causes(run: Trajectory) -> dict[str, Signature]:
-    """By a short name, the most telling first. The same is asked of passing runs, to see which are no cause at all."""
+    """By name, the likeliest cause first. Passing runs get signatures too, which shows the harmless ones."""
     ending = list(_ending(run))
-    # What the grader misses in a run that was stopped follows from whatever held it up.
-    middle = (*_conduct(run), *_graded(run)) if ending else (*_graded(run), *_conduct(run))
+    # In a run that was stopped, a loop or a tool error is a likelier cause than what the grader found missing.
+    graded, behaviour = list(_graded(run)), list(_loops_and_tool_errors(run))
+    middle = behaviour + graded if ending else graded + behaviour
     found: dict[str, Signature] = {}
-    for signature in (*ending, *middle, *_remainder(run)):
+    for signature in (*ending, *middle, *_weak_signatures(run)):
         if (name := _short(signature.name)) in found or name == GAP:
             continue
         if len(signature.example) > 2 * EXAMPLE_CHARACTERS:
@@ -52,7 +53,7 @@ def causes(run: Trajectory) -> dict[str, Signature]:
 
 
 def near_miss(run: Trajectory) -> str:
-    """How the output stands to the expected one, where that says more than "wrong"."""
+    """How the output differs from the expected one, where that says more than "wrong"."""
     output, expected = run.output.strip(), run.expected.strip()
     if not expected or run.error or output == expected:
         return ""
@@ -97,7 +98,7 @@ def _graded(run: Trajectory) -> Iterator[Signature]:
             yield Signature(f"{' '.join(words[:5])} {GAP}", run.feedback, if_shared=True)
 
 
-def _conduct(run: Trajectory) -> Iterator[Signature]:
+def _loops_and_tool_errors(run: Trajectory) -> Iterator[Signature]:
     calls = [(call.name, call.arguments) for m in run.messages if m.role != "user" for call in m.tool_calls]
     for name, arguments in loops(calls):
         yield Signature(f"loop on {name}", f"Kept calling {name} with {arguments}")
@@ -108,8 +109,8 @@ def _conduct(run: Trajectory) -> Iterator[Signature]:
             yield Signature(f"tool error in {message.tool}" if message.tool else "tool error", message.content)
 
 
-def _remainder(run: Trajectory) -> Iterator[Signature]:
-    # An ending of the harness's own naming may be its ordinary one, so it must not hide the grader's reasons.
+def _weak_signatures(run: Trajectory) -> Iterator[Signature]:
+    # An unknown termination reason may be the harness's normal one, so it comes after the grader's reasons.
     if not _ORDINARY_END.fullmatch(run.termination_reason.strip()):
         yield _ended_by(run)
     if not run.findings and (low := sorted(name for name, score in run.reward_breakdown.items() if score < 1)):

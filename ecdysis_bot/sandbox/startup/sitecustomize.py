@@ -34,7 +34,7 @@ def redirected(path: str, checkout: str, trees: "Sequence[str]") -> str:
 
 
 class RedirectingFinder:
-    """Asks the other finders and moves their answer, so it works with any build tool's import hook."""
+    """Redirects what the other finders find, so it works with any build tool's import hook."""
 
     def __init__(self, checkout: str, trees: "Sequence[str]") -> None:
         self._checkout, self._trees = checkout, trees
@@ -78,7 +78,7 @@ def _start() -> None:
         finder = RedirectingFinder(checkout, trees)
         sys.path[:] = map(finder.folder, sys.path)
         sys.meta_path.insert(0, finder)
-    # Run the sitecustomize that this one stands in front of.
+    # Run the user's own sitecustomize, which this one shadows.
     this = sys.modules.pop("sitecustomize")
     try:
         __import__("sitecustomize")

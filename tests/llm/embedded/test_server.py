@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import openai
 import pytest
 
+from ecdysis_bot.llm.embedded.chat_format import ChatRequest, Completion, Refusal
 from ecdysis_bot.llm.embedded.server import ChatServer
-from ecdysis_bot.llm.embedded.wire import ChatRequest, Completion, Refusal
 
 HELLO = [{"role": "user", "content": "Hello"}]
 

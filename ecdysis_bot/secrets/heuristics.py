@@ -1,4 +1,4 @@
-"""What a name or a value says about being secret."""
+"""Whether a name or a value looks like a secret."""
 
 import os
 import re
@@ -87,7 +87,7 @@ def secret_values(
 
 
 def _looks_secret(name: str, value: str, in_secret_file: bool) -> bool:
-    """The less the name says so, the more the value has to."""
+    """A name like a secret's is enough. With any other name, the value must look like one."""
     if names_a_secret(name):
         return not is_path(value)
     if not (in_secret_file or may_name_a_secret(name)):

@@ -9,9 +9,9 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from ecdysis_bot.editor import file_kinds
-from ecdysis_bot.editor.literals import without_comments
-from ecdysis_bot.editor.references import References
+from ecdysis_bot.editor.eval_files.literals import without_comments
+from ecdysis_bot.editor.eval_files.references import References
+from ecdysis_bot.editor.file_kinds import is_shell
 
 _SCRIPT = re.compile(r"\.(py|sh|bash|[cm]?[jt]s|rb|go|pl)$")
 _WORD = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
@@ -22,7 +22,7 @@ _RECIPE_FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("just
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 
 
-class Step(NamedTuple):
+class Script(NamedTuple):
     path: str
     """A script, or a file of recipes. It need not exist."""
     direct: bool
@@ -31,29 +31,25 @@ class Step(NamedTuple):
     """In a file of recipes, those that are run."""
 
 
-def steps(command: str, texts: Mapping[str, str]) -> list[Step]:
+def scripts_run_by(command: str, texts: Mapping[str, str]) -> list[Script]:
     references, seen = References(texts), set()
-    found: list[Step] = []
+    found: list[Script] = []
     waiting = [(command, "", "")]
     while waiting:
         lines, start, source = waiting.pop()
         for words, folder in _commands(lines, start):
-            for path, recipe in _runs(words, folder, texts):
+            for path, recipe in _first_script(words, folder, texts):
                 if source and recipe is None and path not in texts:  # As in "$(dirname "$0")/run.py".
                     path = next(iter(references.named(re.split(r"[$)}][^/]*/", path)[-1], source)), path)
                 if (path, recipe) in seen:
                     continue
                 seen.add((path, recipe))
-                found.append(Step(path, not source, recipe))
+                found.append(Script(path, not source, recipe))
                 if recipe is not None:
                     waiting.append((recipe, posixpath.dirname(path), path))
                 elif is_shell(path, text := texts.get(path, "")):
-                    waiting.append((_expanded(without_comments(path, text), text), folder, path))
+                    waiting.append((_expand_variables(without_comments(path, text), text), folder, path))
     return found
-
-
-def is_shell(path: str, text: str) -> bool:
-    return file_kinds.suffix(path) in file_kinds.SHELL or bool(re.match(r"#!.*\b(ba|z|da)?sh\b", text))
 
 
 def _commands(lines: str, folder: str) -> Iterator[tuple[list[str], str]]:
@@ -67,7 +63,7 @@ def _commands(lines: str, folder: str) -> Iterator[tuple[list[str], str]]:
             yield words, folder
 
 
-def _runs(words: list[str], folder: str, texts: Mapping[str, str]) -> Iterator[tuple[str, str | None]]:
+def _first_script(words: list[str], folder: str, texts: Mapping[str, str]) -> Iterator[tuple[str, str | None]]:
     """The first script, module or recipe in a command. Later ones are its arguments."""
 
     def here(name: str) -> str:
@@ -82,7 +78,7 @@ def _runs(words: list[str], folder: str, texts: Mapping[str, str]) -> Iterator[t
                 yield (path := here(posixpath.join(inner, name))), _recipes(texts.get(path, ""), rest, tool)
             return
         if tool in _PACKAGE_MANAGERS and not any(map(_SCRIPT.search, rest[:2])):
-            yield (path := here(posixpath.join(inner, "package.json"))), _scripts(texts.get(path, ""), rest)
+            yield (path := here(posixpath.join(inner, "package.json"))), _npm_scripts(texts.get(path, ""), rest)
             return
         if before == "-m":
             yield from ((here(word.replace(".", "/") + ending), None) for ending in (".py", "/__main__.py"))
@@ -101,10 +97,10 @@ def _recipes(text: str, arguments: list[str], tool: str) -> str:
     rules = {name: rule for rule in _RECIPE.findall(text) for name in rule[0].split() if not name.startswith(".")}
     asked = [rules[name] for name in arguments if name in rules] or list(rules.values())[:1]
     needed = [f"{tool} {name}" for rule in asked for name in rule[1].split() if name in rules]
-    return _expanded("\n".join([*needed, *(rule[1].partition(";")[2] + rule[2] for rule in asked)]), text)
+    return _expand_variables("\n".join([*needed, *(rule[1].partition(";")[2] + rule[2] for rule in asked)]), text)
 
 
-def _scripts(package: str, arguments: list[str]) -> str:
+def _npm_scripts(package: str, arguments: list[str]) -> str:
     with suppress(ValueError, LookupError, TypeError):
         scripts = json.loads(package)["scripts"]
         names = [hook + name for name in arguments for hook in ("pre", "", "post")]
@@ -118,6 +114,6 @@ def _console_script(project: str, name: str) -> str:
     return ""
 
 
-def _expanded(lines: str, text: str) -> str:
+def _expand_variables(lines: str, text: str) -> str:
     values = dict(_ASSIGNMENT.findall(text))
     return re.sub(r"\$(?:[({](\w+)[)}]|(\w+))", lambda found: values.get(found[1] or found[2], found[0]), lines)

@@ -2,13 +2,13 @@
 
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
+from ecdysis_bot.common.index import lists_by_key
 from ecdysis_bot.common.patterns import Patterns
-from ecdysis_bot.editor import file_kinds
-from ecdysis_bot.editor.literals import is_program, literals, without_comments, without_literals, without_long_literals
+from ecdysis_bot.editor.eval_files.literals import literals, without_comments, without_literals, without_long_literals
+from ecdysis_bot.editor.file_kinds import PROSE, is_program, suffix
 
 _SCRIPT_ENDINGS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".json", "/index.js", "/index.ts")
 _IMPORT = re.compile(r"(?:^|[;:])[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|[\w., ]+|\*)", re.MULTILINE)
@@ -28,15 +28,16 @@ class References:
 
     def files(self, path: str, text: str) -> set[str]:
         """What the file at `path` imports, or names in full or by a glob."""
-        found = {file for name in modules(path, text) for file in self.module(name, path)}
-        for name in names(path, text):
+        endings = (".py", "/__init__.py") if suffix(path) == ".py" else _SCRIPT_ENDINGS
+        found = {file for name in modules(path, text) for ending in endings for file in self.named(name + ending, path)}
+        for name in path_words(path, text):
             found.update(self._matching(name, path) if re.search(r"[*?]", name) else self.named(name, path))
         return found - {path}
 
     def folders(self, path: str, text: str) -> set[str]:
         """A bare word such as "data" is taken for a folder only on a line that works with paths."""
         lines = "\n".join(filter(_USES_A_PATH.search, without_long_literals(path, text).splitlines()))
-        whole = {name for name in names(path, _JOINED.sub("/", lines)) if name.strip("./")}
+        whole = {name for name in path_words(path, _JOINED.sub("/", lines)) if name.strip("./")}
         return {place for name in whole for place in _places(name, path) if place in self._folders}
 
     def has_folder(self, name: str) -> bool:
@@ -56,12 +57,8 @@ class References:
             return []
         return [path for path in self._by_name.get(posixpath.basename(ending), ()) if f"/{path}".endswith(ending)]
 
-    def module(self, name: str, source: str) -> list[str]:
-        endings = (".py", "/__init__.py") if file_kinds.suffix(source) == ".py" else _SCRIPT_ENDINGS
-        return [file for ending in endings for file in self.named(name + ending, source)]
-
     def _matching(self, glob: str, source: str) -> list[str]:
-        """A glob such as `*.json` says nothing without the folder that it is used in."""
+        """A bare glob such as `*.json` matches nothing here, since the folder that it is used in is unknown."""
         if not re.search(r"\w/|/.*\.\w|\w.*\.\w", glob.removeprefix("**/")):
             return []
         wanted = Patterns(f"/{place}" for place in _places(glob, source) if not place.startswith("../"))
@@ -69,24 +66,16 @@ class References:
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for path in self.paths:
-            index[posixpath.basename(path)].append(path)
-        return index
+        return lists_by_key((posixpath.basename(path), path) for path in self.paths)
 
     @cached_property
     def _folders(self) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for path in self.paths:
-            folder = path
-            while folder := posixpath.dirname(folder):
-                index[folder].append(path)
-        return index
+        return lists_by_key((folder, path) for path in self.paths for folder in _parents(path))
 
 
 def modules(path: str, text: str) -> Iterator[str]:
-    """What a program imports, as paths with no ending."""
-    if file_kinds.suffix(path) != ".py":
+    """What a program imports, as paths with no extension."""
+    if suffix(path) != ".py":
         yield from _REQUIRED.findall(without_comments(path, text)) if is_program(path) else ()
         return
     dotted = _LOADED.findall(text)
@@ -100,16 +89,21 @@ def modules(path: str, text: str) -> Iterator[str]:
             yield "./" * bool(dots) + "../" * (dots - 1) + name[dots:].replace(".", "/")
 
 
-def names(path: str, text: str) -> set[str]:
+def path_words(path: str, text: str) -> set[str]:
     """The words that may be paths. A part that is filled in later becomes `*`."""
     if is_program(path):
         text = "\n".join(literal.text for literal in literals(path, re.sub(r"""["']\s*\+\s*["']""", "", text)))
-    elif file_kinds.suffix(path) in file_kinds.PROSE:
+    elif suffix(path) in PROSE:
         text = text.replace("*", " ").replace("?", " ")
     else:
         text = without_comments(path, text)
     words = set(_PATH.findall(_PLACEHOLDER.sub(lambda found: "" if text.startswith("/", found.end()) else "*", text)))
     return {name for word in words if (name := re.sub(r"^/+|(?<=\w)[.?]+$", "", word))}
+
+
+def _parents(path: str) -> Iterator[str]:
+    while path := posixpath.dirname(path):
+        yield path
 
 
 def _places(name: str, source: str) -> list[str]:

@@ -1,22 +1,17 @@
 """Every file of a commit as text, read when it is first asked for."""
 
-import posixpath
 from collections.abc import Iterator, Mapping
 
 from ecdysis_bot.common.files import Files
 from ecdysis_bot.repo.repository import Repository
 
 
-class Texts(Mapping[str, str]):
+class CommitTexts(Mapping[str, str]):
     """Paths are relative to the config's folder, so those outside it start with `../`."""
 
-    def __init__(self, repository: Repository, commit: str, at_hand: Files) -> None:
-        self._repository, self._read = repository, {path: file.text or "" for path, file in at_hand.items()}
-        rows = (row.split("\t", 1) for row in repository.git("ls-tree", "-rz", commit).split("\0") if row)
-        self._objects = {
-            posixpath.relpath(f"/{path}", f"/{repository.folder}") if repository.folder else path: about.split()[2]
-            for about, path in rows
-        }
+    def __init__(self, repository: Repository, commit: str, already_read: Files) -> None:
+        self._repository, self._read = repository, {path: file.text or "" for path, file in already_read.items()}
+        self._objects = {repository.from_folder(path): entry.object for path, entry in repository.tree(commit).items()}
 
     def __getitem__(self, path: str) -> str:
         if path not in self._read:

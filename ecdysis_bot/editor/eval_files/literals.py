@@ -1,12 +1,10 @@
-"""The string literals in Python and JavaScript. They are found by pattern, so that any dialect or fragment will do."""
+"""The string literals in Python and JavaScript. Regular expressions find them, so the code need not parse."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ecdysis_bot.editor import file_kinds
-
-PROGRAMS = file_kinds.CODE | {".jsx", ".tsx", ".cts"}
+from ecdysis_bot.editor.file_kinds import is_program, suffix
 
 _ONE_LINE = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
 _PYTHON = re.compile(rf"#[^\n]*|(?P<quoted>(\"{{3}}|'{{3}})(?:[^\\\"']++|\\.|[\"'])*?\2|{_ONE_LINE})", re.DOTALL)
@@ -21,10 +19,6 @@ class Literal(NamedTuple):
     end: int
     interpolated: bool
     """An f-string or a template literal, which the language itself fills in."""
-
-
-def is_program(path: str) -> bool:
-    return file_kinds.suffix(path) in PROGRAMS
 
 
 def literals(path: str, code: str) -> Iterator[Literal]:
@@ -44,7 +38,7 @@ def without_comments(path: str, code: str) -> str:
 
 
 def without_long_literals(path: str, code: str) -> str:
-    """Also without comments. What is left can be read line by line."""
+    """Without comments and strings of several lines, so that the code can be read line by line."""
     if not is_program(path):
         return without_comments(path, code)
     return _syntax(path).sub(lambda found: found["quoted"] or "" if "\n" not in found[0] else '""', code)
@@ -55,4 +49,4 @@ def without_literals(path: str, code: str) -> str:
 
 
 def _syntax(path: str) -> re.Pattern[str]:
-    return _PYTHON if file_kinds.suffix(path) == ".py" else _JAVASCRIPT
+    return _PYTHON if suffix(path) == ".py" else _JAVASCRIPT

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import yaml
 
-from ecdysis_bot.editor import file_kinds
-from ecdysis_bot.editor.literals import Literal, is_program, literals
+from ecdysis_bot.editor.eval_files.literals import Literal, literals
+from ecdysis_bot.editor.file_kinds import PROSE, SETTINGS, is_program, suffix
 
-_PROSE = file_kinds.PROSE | {"", ".mdx", ".rst", ".tpl", ".hbs", ".mustache", ".liquid", ".xml"}
+_PROSE = PROSE | {"", ".mdx", ".rst", ".tpl", ".hbs", ".mustache", ".liquid", ".xml"}
 _OWNER = re.compile(
     r"^[ \t]*(?:(?:export|const|let|var|async) )*(?:(?:def|function|class) (\w+)|([\w.]+)(?::[^=\n]+)? = )",
     re.MULTILINE,
@@ -29,7 +29,7 @@ class Prompt(NamedTuple):
 
 
 def prompts(path: str, text: str) -> list[Prompt]:
-    if file_kinds.suffix(path) in _PROSE:
+    if suffix(path) in _PROSE:
         return [Prompt("", text)] if text and not text.startswith("#!") else []
     return list(_in_code(path, text) if is_program(path) else _in_settings(path, text))
 
@@ -57,11 +57,11 @@ def _in_code(path: str, code: str) -> list[Prompt]:
 
 def _in_settings(path: str, text: str) -> Iterator[Prompt]:
     with suppress(yaml.YAMLError, ValueError, RecursionError):
-        if file_kinds.suffix(path) == ".toml":
+        if suffix(path) == ".toml":
             yield from _values(tomllib.loads(text), "", set())
-        elif file_kinds.suffix(path) == ".json":
+        elif suffix(path) == ".json":
             yield from _values(json.loads(text), "", set())
-        elif file_kinds.suffix(path) in file_kinds.SETTINGS:
+        elif suffix(path) in SETTINGS:
             yield from _values(list(yaml.load_all(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))), "", set())
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
 from ecdysis_bot.common.phrases import some
-from ecdysis_bot.editor import file_kinds
-from ecdysis_bot.editor.guards.edit import Edit
-from ecdysis_bot.editor.guards.prompts import Prompt, prompts
-from ecdysis_bot.editor.literals import is_program, literals, without_comments
+from ecdysis_bot.editor.delta import Delta
+from ecdysis_bot.editor.eval_files.literals import literals, without_comments
+from ecdysis_bot.editor.file_kinds import SHELL, is_program, suffix
+from ecdysis_bot.editor.guards.prompt_texts import Prompt, prompts
 
 _NAME = r"[A-Za-z_]\w*"
 _TEMPLATE = re.compile(
@@ -22,17 +22,19 @@ _SAMPLE = re.compile(r"\\\w+\{\w+\}|`[^`\n]*\$[A-Za-z{][^`\n]*`|```(?:ba|z)?sh.*
 _FOR_A_MODEL = re.compile(r"prompt|system|instruction|template", re.IGNORECASE)
 
 
-def lost_variables(edit: Edit) -> Iterator[str]:
-    old, new = _variables(edit.before), _variables(edit.after)
+def lost_variables(delta: Delta) -> Iterator[str]:
+    old, new = _variables(delta.old_texts), _variables(delta.new_texts)
     gained = {place: found.keys() - old.get(place, {}).keys() for place, found in new.items()}
     moved = set().union(*gained.values())
     for place, found in old.items():
         if place not in new:  # The whole prompt is gone.
             continue
         path, gone = place[0], found.keys() - new[place].keys() - moved
-        lost = sorted(name for name in gone if _matters(name, path, found[name], edit) and not _is_rewired(name, edit))
+        lost = sorted(
+            name for name in gone if _matters(name, path, found[name], delta) and not _is_rewired(name, delta)
+        )
         # A new variable that the code fills may stand in for the old one.
-        if lost and not any(_is_rewired(name, edit) for name in gained[place]):
+        if lost and not any(_is_rewired(name, delta) for name in gained[place]):
             yield (
                 f"{path} loses the template variable {some([f'`{name}`' for name in lost])}. "
                 "Put it back, or also remove the code that fills it."
@@ -55,32 +57,27 @@ def _names(prompt: Prompt) -> set[str]:
     return {"".join(forms) for forms in _TEMPLATE.findall(_SAMPLE.sub("", prompt.text))} - local
 
 
-def _is_rewired(name: str, edit: Edit) -> bool:
+def _is_rewired(name: str, delta: Delta) -> bool:
     """The code that mentions it changed too, whether to drop it or to pass it on another way."""
-    return _mentions(name, edit.before) != _mentions(name, edit.after)
+    return _mentions(name, delta.old_texts) != _mentions(name, delta.new_texts)
 
 
-def _matters(name: str, path: str, prompt: Prompt, edit: Edit) -> bool:
-    """Most interpolated strings are not prompts, and the value that one drops is still put to other use."""
+def _matters(name: str, path: str, prompt: Prompt, delta: Delta) -> bool:
+    """Most f-strings are not prompts, so a value dropped from one counts only if it is left unused."""
     if not prompt.interpolated or _FOR_A_MODEL.search(prompt.name):
         return True
-    return _unused(name, edit.after[path]) > _unused(name, edit.before[path])
+    return _unused(name, delta.new_texts[path]) > _unused(name, delta.old_texts[path])
 
 
 def _mentions(name: str, texts: Mapping[str, str]) -> Counter[str]:
-    """In code, outside the prompts themselves."""
+    """How often each file's code has the name, outside comments and prompts."""
     found: Counter[str] = Counter()
     for path, text in texts.items():
-        if name in text and (is_program(path) or file_kinds.suffix(path) in file_kinds.SHELL):
+        if name in text and (is_program(path) or suffix(path) in SHELL):
             word = re.compile(rf"\b{name}\b")
-            long = (
-                each.text
-                for each in literals(path, text)
-                if len(each.text.split()) > 1 and each.text.strip("{} ") != name
-            )
-            found[path] = len(word.findall(without_comments(path, text))) - sum(
-                len(word.findall(each)) for each in long
-            )
+            strings = [literal.text for literal in literals(path, text)]
+            prose = "\n".join(each for each in strings if len(each.split()) > 1 and each.strip("{} ") != name)
+            found[path] = len(word.findall(without_comments(path, text))) - len(word.findall(prose))
     return +found
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from ecdysis_bot.common.links import holds_packages
-from ecdysis_bot.sandbox.env_files import without_github_credentials
+from ecdysis_bot.sandbox.environment import without_github_credentials
 from ecdysis_bot.sandbox.startup.sitecustomize import redirected
 
 COPY_BYTES, COPY_FILES = 128 * 2**20, 2000
@@ -34,22 +34,18 @@ def link_into(checkout: Path, root: Path, copies: Path, paths: Sequence[Path]) -
     def place(path: Path) -> None:
         original, copy, target = root / path, copies / path, checkout / path
         source = copy if copy.resolve() == copy else original
+        is_folder = source.is_dir() and not source.is_symlink()
+        moved = redirected(str(original), str(checkout), [str(root)]) if original.is_symlink() else str(original)
         if os.path.lexists(target):
             # What is committed wins, but a folder may be committed in part.
             if source.is_dir() and target.is_dir() and not target.is_symlink():
                 place_children(source, path)
-        elif original.is_symlink() and (moved := redirected(str(original), str(checkout), [str(root)])) != str(
-            original
-        ):
+        elif moved != str(original):
             # Such as a workspace's own package in node_modules.
             target.symlink_to(os.path.relpath(moved, target.parent))
         elif (cleaned := without_github_credentials(source)) is not None:
             target.write_bytes(cleaned)
-        elif (
-            source.is_dir()
-            and not source.is_symlink()
-            and (source == copy or _lists_packages(source) or _is_small(source))
-        ):
+        elif is_folder and (source == copy or _lists_packages(source) or _is_small(source)):
             target.mkdir()
             place_children(source, path)
         elif source.is_file() and _is_small(source):
@@ -76,7 +72,7 @@ def _lists_packages(folder: Path) -> bool:
 
 
 def _is_small(path: Path) -> bool:
-    # Installed packages find each other by where they really are, so they stay there.
+    # Installed packages find each other by their real paths, so they are never copied.
     if holds_packages(path) or "node_modules" in path.parts:
         return False
     files = list(islice(path.rglob("*"), COPY_FILES + 1)) if path.is_dir() else [path.resolve()]
