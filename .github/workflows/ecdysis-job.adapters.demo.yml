@@ -57,13 +57,27 @@ jobs:
           enable-cache: false # harness code can write to the cache, so nothing is read from it
           ignore-empty-workdir: true
       - name: Install ecdysis-bot
+        env:
+          SOURCE_TOKEN: ${{ secrets.ECDYSIS_SOURCE_TOKEN }} # only if the bot's repository is private
         run: |
           pinned='^(https?|file)://[A-Za-z0-9._~%:/+-]+@[0-9a-f]{40}$'
           if [[ ! "$ECDYSIS_SOURCE" =~ $pinned ]]; then
             echo "::error::Set the repository variable ECDYSIS_SOURCE to the bot's git URL and full commit id: URL@SHA"
             exit 1
           fi
+          if [ -n "$SOURCE_TOKEN" ]; then
+            login=$(printf 'x-access-token:%s' "$SOURCE_TOKEN" | base64 | tr -d '\n')
+            export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="http.${ECDYSIS_SOURCE%@*}.extraHeader"
+            export GIT_CONFIG_VALUE_0="Authorization: Basic $login"
+          fi
           uv tool install --python 3.12 "ecdysis-bot[embedded] @ git+$ECDYSIS_SOURCE"
+      - name: Install bubblewrap, which confines the command
+        if: runner.environment == 'github-hosted'
+        run: |
+          install() { sudo apt-get install --yes --quiet --no-install-recommends bubblewrap; }
+          install || { sudo apt-get update --quiet && install; }
+          sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
+          bwrap --dev-bind / / --unshare-user --unshare-pid --proc /proc true
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.12"

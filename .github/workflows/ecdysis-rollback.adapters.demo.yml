@@ -35,11 +35,18 @@ jobs:
           enable-cache: false # harness code can write to the cache, so nothing is read from it
           ignore-empty-workdir: true
       - name: Install ecdysis-bot
+        env:
+          SOURCE_TOKEN: ${{ secrets.ECDYSIS_SOURCE_TOKEN }} # only if the bot's repository is private
         run: |
           pinned='^(https?|file)://[A-Za-z0-9._~%:/+-]+@[0-9a-f]{40}$'
           if [[ ! "$ECDYSIS_SOURCE" =~ $pinned ]]; then
             echo "::error::Set the repository variable ECDYSIS_SOURCE to the bot's git URL and full commit id: URL@SHA"
             exit 1
+          fi
+          if [ -n "$SOURCE_TOKEN" ]; then
+            login=$(printf 'x-access-token:%s' "$SOURCE_TOKEN" | base64 | tr -d '\n')
+            export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="http.${ECDYSIS_SOURCE%@*}.extraHeader"
+            export GIT_CONFIG_VALUE_0="Authorization: Basic $login"
           fi
           uv tool install --python 3.12 "ecdysis-bot @ git+$ECDYSIS_SOURCE"
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

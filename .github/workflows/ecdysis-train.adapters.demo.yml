@@ -38,6 +38,7 @@ jobs:
       group: ecdysis-round # shared by all harnesses, since a repository runs one round at a time
     permissions:
       actions: write # dispatch the eval, then delete its artifacts
+      checks: read # wait for the base's required checks
       contents: write # push the round's branch, the history and the merge
       issues: write # create labels
       pull-requests: write # open, comment on and close the round's pull request
@@ -48,11 +49,18 @@ jobs:
           enable-cache: false # harness code can write to the cache, so nothing is read from it
           ignore-empty-workdir: true
       - name: Install ecdysis-bot
+        env:
+          SOURCE_TOKEN: ${{ secrets.ECDYSIS_SOURCE_TOKEN }} # only if the bot's repository is private
         run: |
           pinned='^(https?|file)://[A-Za-z0-9._~%:/+-]+@[0-9a-f]{40}$'
           if [[ ! "$ECDYSIS_SOURCE" =~ $pinned ]]; then
             echo "::error::Set the repository variable ECDYSIS_SOURCE to the bot's git URL and full commit id: URL@SHA"
             exit 1
+          fi
+          if [ -n "$SOURCE_TOKEN" ]; then
+            login=$(printf 'x-access-token:%s' "$SOURCE_TOKEN" | base64 | tr -d '\n')
+            export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="http.${ECDYSIS_SOURCE%@*}.extraHeader"
+            export GIT_CONFIG_VALUE_0="Authorization: Basic $login"
           fi
           uv tool install --python 3.12 "ecdysis-bot[embedded] @ git+$ECDYSIS_SOURCE"
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

@@ -75,7 +75,10 @@ def build_runners(
     editor: Editor | None
     if in_jobs:
         from ecdysis_bot.github.actions.runner import actions_runner
+        from ecdysis_bot.github.workflows.servers import require_known_server
 
+        if not os.environ.get("OPENAI_BASE_URL"):
+            require_known_server(config)
         shared = (invocation.connect(), repository, invocation.history, config, secrets, budget)
         collector, editor = actions_runner(*shared, invocation.backend.base_branch, invocation.base_commit)
     else:

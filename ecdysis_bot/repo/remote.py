@@ -16,7 +16,7 @@ PAUSES = (0.5, 2, 5)
 
 _PASSING = re.compile(
     r"error: 5\d\d|HTTP 5\d\d|Internal Server Error|hung up|early EOF|timed out|Connection reset|Empty reply"
-    r"|Could not resolve|connect to|cannot lock ref|commit_refs",
+    r"|Could not resolve|connect to|cannot lock ref|commit_refs|due to timeout",
     re.IGNORECASE,
 )
 

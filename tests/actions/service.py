@@ -80,7 +80,10 @@ class ActionsService:
         run.artifacts.mkdir(parents=True)
         self.runs.append(run)
         self.execute(run)
-        return Reply(204)
+        if not request.body.get("return_run_details"):
+            return Reply(204)
+        about = self._describe(run)
+        return Reply(200, {"workflow_run_id": run.id, "run_url": about["url"], "html_url": about["html_url"]})
 
     def _describe(self, run):
         return {

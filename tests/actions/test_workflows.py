@@ -64,9 +64,17 @@ def test_our_own_workflows_are_the_generated_ones():
 
 def test_harness_code_gets_a_read_only_token_and_only_its_own_secrets():
     jobs = workflow("job")["jobs"]
-    assert {name: secrets_in(job) for name, job in jobs.items()} == {"eval": {"EVAL_KEY"}, "edit": {"EDITOR_KEY"}}
+    given = {
+        name: {step["name"]: secrets_in(step) for step in job["steps"] if secrets_in(step)}
+        for name, job in jobs.items()
+    }
+    install = {"Install ecdysis-bot": {"ECDYSIS_SOURCE_TOKEN"}}
+    assert given == {
+        "eval": install | {"Run the eval": {"EVAL_KEY"}},
+        "edit": install | {"Run the editor": {"EDITOR_KEY"}},
+    }
     for job in jobs.values():
-        assert job["permissions"] == {"contents": "read"}
+        assert job["permissions"] == {"contents": "read"} and not secrets_in(job | {"steps": []})
         assert "github.token" not in json.dumps(job)
 
 
@@ -117,6 +125,32 @@ def test_a_source_from_the_repository_variable_must_be_pinned(value, installs):
     done = subprocess.run(command, env={**os.environ, "ECDYSIS_SOURCE": value}, capture_output=True, text=True)
     assert (done.returncode == 0) == installs
     assert (f"ecdysis-bot @ git+{SOURCE}" if installs else "Set the repository variable") in done.stdout
+
+
+def test_the_token_of_a_private_source_signs_git_in_there_and_nowhere_else(forge, harness):
+    forge.host(harness.path)
+    forge.api("PATCH", "", {"private": True})
+    [script] = [step["run"] for step in workflow("train")["jobs"]["train"]["steps"] if "uv tool" in str(step)]
+
+    def reads(source, token):
+        env = {**os.environ, "ECDYSIS_SOURCE": f"{source}@{SHA}", "SOURCE_TOKEN": token, "GIT_TERMINAL_PROMPT": "0"}
+        command = ["bash", "-ec", f"uv() {{ git ls-remote {forge.git_url}; }}\n{script}"]
+        return subprocess.run(command, env=env, capture_output=True).returncode == 0
+
+    token = forge.gitea.tokens["writer"]
+    assert reads(forge.git_url, token) and not reads(forge.git_url, "")
+    assert not reads(f"{forge.gitea.url}/bot/other.git", token)
+
+
+@pytest.mark.parametrize("kind", ["eval", "edit"])
+@pytest.mark.parametrize("starts", [True, False])
+def test_a_hosted_job_installs_bubblewrap_and_stops_if_it_cannot_start(kind, starts):
+    steps = workflow("job")["jobs"][kind]["steps"]
+    [step] = [step for step in steps if "bubblewrap" in step.get("name", "")]
+    stand_ins = f'sudo() {{ echo "$@"; }}; bwrap() {{ {str(starts).lower()}; }}'
+    done = subprocess.run(["bash", "-ec", f"{stand_ins}\n{step['run']}"], capture_output=True, text=True)
+    assert (done.returncode == 0) == starts and "bubblewrap" in done.stdout and "userns=0" in done.stdout
+    assert step["if"] == "runner.environment == 'github-hosted'" and steps.index(step) < len(steps) - 2
 
 
 def test_next_steps_name_the_secrets_and_an_unknown_source():

@@ -62,3 +62,9 @@ def test_after_a_kill_a_fresh_clone_finishes_the_round_and_leaves_nothing(team, 
     assert (record.merged, record.landed_unscored, record.actions) == (forge.tip(), False, ())
     assert forge.tip("main^") == base and pull["merged"] and forge.branches() == TIDY
     assert len(forge.comments(1)) == len(model.asked("moderator")) == len(model.asked("editor")) == 1
+
+
+def test_a_push_whose_workflow_check_timed_out_is_tried_again(team, forge):
+    team.host()
+    forge.on_push(f"[ -e refused ] || {{ touch refused; echo '{messages.WORKFLOW_CHECK_TIMEOUT}'; exit 1; }}")
+    assert team.round().status == "merged" and (forge.bare / "refused").exists()

@@ -188,14 +188,14 @@ def test_an_editor_preset_starts_its_program_with_the_brief(repository, tmp_path
     """A stand-in takes the program's place."""
     editor = written_config(repository(COMMON), editor=name, model="it's", base_url="http://127.0.0.1:1/v1").editor
     program = tmp_path / presets()[name].program
-    program.write_text('#!/bin/sh\necho "$@"; cat\n')
+    program.write_text('#!/bin/sh\necho "$@ at $OPENAI_BASE_URL"; cat\n')
     program.chmod(0o755)
     env = {"PATH": f"{tmp_path}:/usr/bin:/bin", "ECDYSIS_SPEC": "the-spec-file"}
 
     output = subprocess.check_output(editor.command, shell=True, cwd=tmp_path, env=env, input="the brief", text=True)
 
     assert "the brief" in output and editor.secrets
-    assert ("openai/it's" in output) == ("{model}" in presets()[name].command)
+    assert ("/it's" in output) == ("at http://127.0.0.1:1/v1" in output) == presets()[name].uses_model
 
 
 @pytest.mark.parametrize(

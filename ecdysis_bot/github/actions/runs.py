@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import TypeVar
 
 import requests
+from github import GithubException
 from github.Artifact import Artifact
 from github.WorkflowRun import WorkflowRun
 
@@ -31,6 +32,8 @@ class Runs:
         self._connection, self._name, self._branch = connection, workflow, branch
         self._workflow = connection.repo.get_workflow(workflow)
         self._inputs = {"base": base, "jobs": str(jobs)}
+        self._names_runs = True
+        self._ids: dict[str, int] = {}
 
     def dispatch(self, kind: Kind, commit: str, ticket: str, orders: Sequence[JobOrder]) -> None:
         """On the base branch, so the workflow file is never the candidate's."""
@@ -43,13 +46,16 @@ class Runs:
             "shards": names,
             "orders": pack(orders),
         }
-        self._call_workflow(
-            lambda: self._workflow.create_dispatch(self._branch, inputs, throw=True),
-            already=lambda: True if self.find(title(kind, commit, ticket)) else None,
-        )
+        wanted = title(kind, commit, ticket)
+        answer = self._call_workflow(lambda: self._dispatch(inputs), already=lambda: self.find(wanted))
+        if isinstance(answer, WorkflowRun):
+            self._ids[wanted] = answer.id
 
     def find(self, wanted: str) -> WorkflowRun | None:
-        """Not every server answers a dispatch with its run, and a run takes a moment to be listed."""
+        """A run takes a moment to appear, and a list can lag far longer, so its id is used where there is one."""
+        if wanted in self._ids:
+            run = self._connection.repo.get_workflow_run(self._ids[wanted])
+            return self._unless_gone("find a job", run.complete)
         return next((run for run in self.recent(timedelta(hours=1)) if run.display_title == wanted), None)
 
     def recent(self, age: timedelta) -> list[WorkflowRun]:
@@ -79,6 +85,16 @@ class Runs:
 
     def cancel(self, run: WorkflowRun) -> None:
         self._connection.optional(run.cancel)
+
+    def _dispatch(self, inputs: dict[str, str]) -> WorkflowRun | bool:
+        if self._names_runs:
+            try:
+                return self._workflow.create_dispatch(self._branch, inputs, throw=True, return_run_details=True)
+            except GithubException as error:
+                if error.status != 422 or "return_run_details" not in str(error.data):
+                    raise
+                self._names_runs = False  # Enterprise Server may not know the parameter.
+        return self._workflow.create_dispatch(self._branch, inputs, throw=True)
 
     def _call_workflow(self, request: Callable[[], T], already: Callable[[], T | None] | None = None) -> T:
         try:

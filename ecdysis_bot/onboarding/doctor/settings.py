@@ -106,7 +106,13 @@ def editor(config: Config) -> Iterator[CheckResult]:
     for preset in presets().values():
         if preset.program not in (config.editor.command or "").split():
             continue
-        if shutil.which(preset.program):
+        if preset.misdirects_key(config.editor, config.model):
+            yield failed(
+                "editor",
+                f"The command does not tell {preset.program} the model's `base_url`, so that server's key would go to "
+                "OpenAI. `ecdysis-bot init --editor NAME` prints one that does.",
+            )
+        elif shutil.which(preset.program):
             yield passed("editor", f"{preset.program} is installed. It was not run.")
         else:
             yield failed("editor", f"{preset.program} is not on PATH. Install it with `{preset.install}`.")

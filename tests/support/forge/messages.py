@@ -50,3 +50,6 @@ WORKFLOW_PUSH = (
     "without `workflows` permission"
 )
 PROTECTED_PUSH = "error: GH006: Protected branch update failed for refs/heads/main."
+WORKFLOW_CHECK_TIMEOUT = (
+    "Unable to determine if workflow can be created or updated due to timeout; `workflows` scope may be required."
+)
