@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import urllib.error
 import urllib.request
 from pathlib import Path
 
@@ -21,10 +22,24 @@ args = parser.parse_args()
 def answer(question):
     system = f"{args.prompt.read_text('utf-8-sig')}\n\n{load_skills(args.skills)}".strip()
     messages = [{"role": "system", "content": system}, {"role": "user", "content": question}]
+    try:
+        return complete(messages=messages, seed=int(os.environ["ECDYSIS_SEED"]))
+    except urllib.error.HTTPError as error:
+        if error.code not in (400, 422) or b"seed" not in error.read():
+            raise
+        return complete(messages=messages)  # Not every server takes a seed.
+
+
+def complete(**body):
+    url, mark, query = args.base_url.partition("?")
     request = urllib.request.Request(
-        f"{args.base_url.rstrip('/')}/chat/completions",
-        data=json.dumps({"model": args.model, "messages": messages, "seed": int(os.environ["ECDYSIS_SEED"])}).encode(),
-        headers={"Content-Type": "application/json", "Authorization": f"Bearer {os.environ.get('OPENAI_API_KEY')}"},
+        f"{url.rstrip('/')}/chat/completions{mark}{query}",
+        data=json.dumps({"model": args.model, **body}).encode(),
+        headers={
+            "Content-Type": "application/json",
+            "Authorization": f"Bearer {os.environ.get('OPENAI_API_KEY')}",
+            "User-Agent": "ecdysis-eval",  # Some APIs refuse urllib's own.
+        },
     )
     with urllib.request.urlopen(request, timeout=600) as response:
         return json.load(response)["choices"][0]["message"]["content"] or ""

@@ -11,7 +11,7 @@ from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.llm.model import Model
 from ecdysis_bot.onboarding.doctor import noise, settings, workflows
 from ecdysis_bot.onboarding.doctor.probe import Probe
-from ecdysis_bot.onboarding.doctor.result import CheckResult, attempt, failed, passed, skipped
+from ecdysis_bot.onboarding.doctor.result import CheckResult, attempt, failed, passed, skipped, warning
 
 
 class Doctor(Invocation):
@@ -60,6 +60,8 @@ class Doctor(Invocation):
         model.check()
         part = "" if model.table == "model" else f" for [{model.table}]"
         yield passed("model", f"{model.config.name} answered{part}.")
+        if retirement := model.retirement():
+            yield warning("model", retirement)
 
     def _eval_works(self, probe: Probe, runners: Runners, with_noise: bool) -> Iterator[CheckResult]:
         collector, config = runners.collector, self.config

@@ -11,6 +11,8 @@ from ecdysis_bot.common.frozen import Frozen
 T = TypeVar("T", bound=BaseModel)
 
 _THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
+# A chat template can put the opening tag into the prompt. A reply that is JSON, or only quotes the tag, stays whole.
+_THINKING_WITHOUT_START = re.compile(r"""\A(?!\s*(?:\{|```))(?:(?!</?think>).)*(?<![`'" ])</think>""", re.DOTALL)
 
 
 class ChatMessage(Frozen):
@@ -36,7 +38,8 @@ class Reply(Frozen):
 
     @property
     def text(self) -> str:
-        return _THINKING.sub("", self.content).strip()
+        thinking = _THINKING.match(self.content) or _THINKING_WITHOUT_START.match(self.content)
+        return self.content[thinking.end() if thinking else 0 :].strip()
 
     @property
     def cut_off(self) -> bool:

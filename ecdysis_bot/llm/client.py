@@ -1,149 +1,155 @@
-"""One request to an OpenAI-compatible server, with its quirks and its failures put into words."""
+"""One request to an OpenAI-compatible server, retried and adapted, with its failures put into words."""
 
 import json
 import os
-import re
+import threading
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import parse_qsl
 
+import httpx2
 import openai
 from pydantic import BaseModel
 
-from ecdysis_bot.budget import ModelUsage
 from ecdysis_bot.common.errors import EcdysisError, Outage
 from ecdysis_bot.config import ModelConfig
-from ecdysis_bot.llm.chat import ChatMessage, Overflow, Reply
-from ecdysis_bot.llm.schema import strict_schema
+from ecdysis_bot.llm.chat import ChatMessage
+from ecdysis_bot.llm.choice import Offered, replacement_advice
+from ecdysis_bot.llm.failures import ServerError
+from ecdysis_bot.llm.prices import charges_for_cache_writes
+from ecdysis_bot.llm.request import Form
+from ecdysis_bot.llm.response import Completion, completion_in, error_in
+from ecdysis_bot.llm.retries import ATTEMPTS, FEW_ATTEMPTS, retrying
 
-_OVERFLOW = re.compile(
-    r"context[ _](length|size|window|limit)|maximum context|prompt is too long|too many (input )?tokens"
-    r"|input (is )?too long|input token count|request too large|range of input length",
-    re.IGNORECASE,
-)
-_CONTEXT_SIZE = re.compile(r"(?:n_ctx\W+|maximum context length is |context size \(|tokens > )(\d+)")
-_NO_QUOTA = "insufficient_quota"
+LISTING_SECONDS = 20
 
 
 class Client:
-    def __init__(self, config: ModelConfig, base_url: str | None) -> None:
-        self._config = config
+    """Several threads may use it at once. Its errors name the config's `table`.
+
+    A server that is `apart` from the main one gets none of the headers that the environment sets for that one.
+    """
+
+    def __init__(self, config: ModelConfig, base_url: str | None, table: str = "model", apart: bool = False) -> None:
+        self._config, self._table = config, table
+        url, _, query = (base_url or os.environ.get("OPENAI_BASE_URL") or "").partition("?")
+        parameters = dict(parse_qsl(query))
+        key = os.environ.get(config.api_key_env or "", "").strip() or "no-key"
+        headers: dict[str, Any] = _without_environment(key) if apart else {}
+        if "api-version" in parameters:  # Endpoints that are versioned this way read the key from another header.
+            headers["api-key"] = key
         self._openai = openai.OpenAI(
-            base_url=base_url,
-            api_key=os.environ.get(config.api_key_env or "", "").strip() or "no-key",
+            base_url=url or None,
+            api_key=key,
+            default_query=parameters,
+            default_headers=headers,
             timeout=openai.Timeout(config.timeout, connect=10),
-            max_retries=3,
-            http_client=openai.DefaultHttpxClient(event_hooks={"response": [_give_up_without_quota]}),
+            max_retries=0,
         )
-        self._address = self._openai.base_url.copy_with(userinfo=b"")
-        # Both are stepped down when the server turns the first choice away.
-        self._formats = ["json_schema", "json_object"]
-        self._limit_key = "max_completion_tokens"
+        self._server = f"model server at {self._openai.base_url.copy_with(userinfo=b'')}"
+        # Models that charge for cache writes are the ones that cache only up to a breakpoint.
+        self._form = Form(breakpoints="sent" if charges_for_cache_writes(config) else "unneeded")
+        self._has_answered = False
+        self._lock, self._closed = threading.Lock(), threading.Event()
 
     def close(self) -> None:
+        self._closed.set()
         self._openai.close()
 
-    def offered_models(self) -> list[str]:
+    def offered_models(self) -> list[Offered]:
         """Empty if the server does not say. The first real request tells what is wrong with it."""
         try:
-            return [model.id for model in self._openai.with_options(max_retries=0).models.list().data or ()]
-        except (openai.OpenAIError, AttributeError, ValueError):
+            listed = json.loads(self._openai.get("/models", cast_to=bytes, options={"timeout": LISTING_SECONDS}))
+            return [Offered.model_validate(model) for model in listed["data"]]
+        except (openai.OpenAIError, LookupError, TypeError, ValueError):
             return []
 
     def complete(
         self, chat: Sequence[ChatMessage], format_: type[BaseModel] | None, max_tokens: int | None
-    ) -> tuple[Reply, ModelUsage]:
-        while True:
-            try:
-                request = self._request(chat, format_, max_tokens)
-                # Read as plain JSON: servers leave out fields that the package's types require.
-                return self._read(self._openai.post("/chat/completions", body=request, cast_to=bytes))
-            except openai.APIStatusError as error:
-                self._adapt_or_raise(error, format_, max_tokens)
-            except openai.APITimeoutError:
-                raise Outage(
-                    f"The model server at {self._address} did not answer in time. "
-                    "Check that it is running, or raise `timeout` in [model]."
-                ) from None
-            except openai.APIConnectionError as error:
-                raise Outage(
-                    f"Cannot reach the model server at {self._address} ({error.__cause__ or error}). "
-                    "Check that it is running, and `base_url` in [model]."
-                ) from None
-
-    def _request(
-        self, chat: Sequence[ChatMessage], format_: type[BaseModel] | None, max_tokens: int | None
-    ) -> dict[str, Any]:
-        request: dict[str, Any] = {"model": self._config.name, "messages": [message.model_dump() for message in chat]}
-        if max_tokens and not {"max_tokens", "max_completion_tokens"} & self._config.extra_body.keys():
-            request[self._limit_key] = max_tokens
-        if format_ and self._formats:
-            request["response_format"] = {"type": self._formats[0]}
-            if self._formats[0] == "json_schema":
-                schema = {"name": format_.__name__.lower(), "strict": True, "schema": strict_schema(format_)}
-                request["response_format"]["json_schema"] = schema
-        return request | self._config.extra_body
-
-    def _read(self, body: bytes) -> tuple[Reply, ModelUsage]:
+    ) -> Completion:
         try:
-            response = json.loads(body)
-            choice, tokens = response["choices"][0], response.get("usage") or {}
-            content = choice["message"].get("content") or ""
-            if isinstance(content, list):
-                content = "".join(part["text"] for part in content if part.get("type") == "text")
-            reply = Reply(
-                content=content.encode(errors="replace").decode(),
-                finish_reason=choice.get("finish_reason") or "stop",
-                refusal=choice["message"].get("refusal") or "",
-            )
-            return reply, ModelUsage(
-                model_calls=1,
-                input_tokens=tokens.get("prompt_tokens") or 0,
-                cached_tokens=(tokens.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
-                output_tokens=tokens.get("completion_tokens") or 0,
-            )
-        except (LookupError, TypeError, AttributeError, ValueError):
-            raise self._no_completion(body.decode(errors="replace")) from None
-
-    def _no_completion(self, answer: str) -> EcdysisError:
-        return Outage(
-            f"The model server at {self._address} answered with something other than a chat completion: "
-            f"{answer[:300]}. Check `base_url` in [model], which usually ends in /v1, or try again later."
-        )
-
-    def _adapt_or_raise(
-        self, error: openai.APIStatusError, format_: type[BaseModel] | None, max_tokens: int | None
-    ) -> None:
-        said, status = error.response.text, error.status_code
-        refused = status in (400, 422, 500, 501)
-        if status == 413 or (status not in (401, 403) and _OVERFLOW.search(said)):
-            size = _CONTEXT_SIZE.search(said)
-            raise Overflow(int(size[1]) if size else None) from None
-        if refused and format_ and self._formats and re.search("response.format|schema|json_object|grammar", said):
-            self._formats.pop(0)
-        elif refused and max_tokens and self._limit_key != "max_tokens" and self._limit_key in said:
-            self._limit_key = "max_tokens"
-        else:
-            detail = error.body.get("message", said) if isinstance(error.body, dict) else said
-            raise (Outage if status in (402, 429) or status >= 500 else EcdysisError)(
-                f"The model server at {self._address} answered {status}: {str(detail)[:300].rstrip('. ')}. "
-                + self._advice(status, said)
+            return retrying(lambda: self._adapting(chat, format_, max_tokens), self._attempts, self._closed)
+        except ServerError as error:
+            if error.no_such_model:
+                advice = replacement_advice(self._config.name, self.offered_models(), self._table)
+            else:
+                advice = error.advice(self._config, self._table)
+            kind = Outage if error.may_pass or error.out_of_credit else EcdysisError
+            raise kind(f"The {self._server} answered {error.status}: {error.message}. {advice}") from None
+        except openai.APITimeoutError:
+            raise Outage(
+                f"The {self._server} did not answer in time. "
+                f"Check that it is running, or raise `timeout` in [{self._table}]."
+            ) from None
+        except openai.APIConnectionError as error:
+            raise Outage(
+                f"Cannot reach the {self._server} ({error.__cause__ or error}). "
+                f"Check that it is running, and `base_url` in [{self._table}]."
             ) from None
 
-    def _advice(self, status: int, said: str) -> str:
-        variable = self._config.api_key_env or ""
-        if _NO_QUOTA in said or status == 402:
-            return "The account's quota is used up. Add credit, then run the command again."
-        if status in (401, 403):
-            state = "was refused" if os.environ.get(variable) else "is not set"
-            return f"The API key in {variable} {state}. Set a valid one there, or change `api_key_env` in [model]."
-        if status == 404:
-            return f"Check the model's `name` ({self._config.name}) and `base_url` in [model]."
-        if status == 429 or status >= 500:
-            return "It did so on every retry. Run the command again later; the round goes on where it stopped."
-        return "Check `name` and `extra_body` in [model]."
+    def _attempts(self, error: BaseException) -> int:
+        if isinstance(error, ServerError):
+            return ATTEMPTS if error.may_pass else 1
+        if isinstance(error, openai.APITimeoutError):
+            return FEW_ATTEMPTS
+        if not isinstance(error, openai.APIConnectionError):
+            return 1
+        # A server that has never answered most likely has another address.
+        return ATTEMPTS if self._has_answered else 1 if _nobody_listens(error) else FEW_ATTEMPTS
+
+    def _adapting(
+        self, chat: Sequence[ChatMessage], format_: type[BaseModel] | None, max_tokens: int | None
+    ) -> Completion:
+        while True:
+            form = self._form
+            body = form.body(self._config, chat, format_, max_tokens)
+            try:
+                completion = self._post(body)
+            except ServerError as error:
+                if overflow := error.overflow:
+                    raise overflow from None
+                if error.no_such_model or not (adapted := form.after_refusal(body, error.status, error.said)):
+                    raise
+                self._change(form, adapted)
+                continue
+            if completion.usage.cache_write_tokens and form.breakpoints == "unneeded":
+                self._change(form, form.replace(breakpoints="sent"))
+            return completion
+
+    def _change(self, used: Form, adapted: Form) -> None:
+        """A thread that was refused in an outdated form tries the present one."""
+        with self._lock:
+            if self._form is used:
+                self._form = adapted
+
+    def _post(self, body: dict[str, Any]) -> Completion:
+        try:
+            raw = self._openai.post("/chat/completions", body=body, cast_to=httpx2.Response)
+        except openai.APIStatusError as error:
+            self._has_answered = True
+            raise ServerError(error.status_code, error.response.text, error.response.headers) from None
+        self._has_answered = True
+        try:
+            response = json.loads(raw.content)
+            if failure := error_in(response):
+                code = str(failure.get("code")) if isinstance(failure, dict) else ""
+                status = int(code) if code.isdecimal() and 400 <= int(code) < 600 else 502
+                raise ServerError(status, json.dumps({"error": failure}), raw.headers)
+            return completion_in(response)
+        except (LookupError, TypeError, AttributeError, ValueError):
+            raise Outage(
+                f"The {self._server} answered with something other than a chat completion: {raw.text[:300]}. "
+                f"Check `base_url` in [{self._table}], which usually ends in /v1, or try again later."
+            ) from None
 
 
-def _give_up_without_quota(response: Any) -> None:
-    """The openai package would retry this 429, though waiting brings no credit."""
-    if response.status_code == 429 and _NO_QUOTA.encode() in response.read():
-        response.headers["x-should-retry"] = "false"
+def _without_environment(key: str) -> dict[str, Any]:
+    custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+    names = (name for name in ("OpenAI-Organization", "OpenAI-Project", *custom) if name.lower() != "authorization")
+    return {**dict.fromkeys(names, openai.omit), "Authorization": f"Bearer {key}"}
+
+
+def _nobody_listens(error: BaseException | None) -> bool:
+    return error is not None and (
+        isinstance(error, ConnectionRefusedError) or _nobody_listens(error.__cause__ or error.__context__)
+    )

@@ -15,10 +15,13 @@ from ecdysis_bot.budget import Budget, ModelUsage, Usage
 from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.common.progress import log
 from ecdysis_bot.config import EMBEDDED, ModelConfig, Part
+from ecdysis_bot.llm import truncation
 from ecdysis_bot.llm.chat import ChatMessage, Overflow, Reply
+from ecdysis_bot.llm.choice import replacement_advice
 from ecdysis_bot.llm.context import CHARACTERS_PER_TOKEN, Room
 from ecdysis_bot.llm.embedded import serve_embedded
 from ecdysis_bot.llm.prices import has_price, price_of
+from ecdysis_bot.llm.response import Completion
 from ecdysis_bot.llm.schema import strict_schema
 from ecdysis_bot.secrets import Secrets
 
@@ -32,13 +35,23 @@ Chat = Callable[[int], Sequence[ChatMessage]]
 
 
 @dataclass
+class _Server:
+    """The model of one of the config's tables, and what has been learned about it."""
+
+    room: Room
+    client: "Client | None" = None
+    counts_tokens: bool | None = None
+    reasons: bool = False
+    """Its reasoning used up a token limit that was meant for the reply, so it gets none."""
+
+
+@dataclass
 class _Shared:
-    """What the parts' models have in common. Parts without a table of their own share a client and a room too."""
+    """What the parts' models have in common."""
 
     turns: Path | None = None
     embedded_url: str | None = None
-    clients: dict[str, "Client"] = field(default_factory=dict)
-    rooms: dict[str, Room] = field(default_factory=dict)
+    servers: dict[str, _Server] = field(default_factory=dict)
     lock: threading.RLock = field(default_factory=threading.RLock)
 
 
@@ -57,7 +70,7 @@ class Model:
         self.config, self.table = config.for_part(part), config.table_of(part)
         self._whole_config, self._secrets, self._budget, self._resources = config, secrets, budget, resources
         self._part, self._shared = part, shared or _Shared()
-        self._room = self._shared.rooms.setdefault(self.table, Room(self.config, budget.limits.usd))
+        self._server = self._shared.servers.setdefault(self.table, _Server(Room(self.config, budget.limits.usd)))
 
     def for_part(self, part: Part) -> "Model":
         return Model(self._whole_config, self._secrets, self._budget, self._resources, part, self._shared)
@@ -65,11 +78,11 @@ class Model:
     @property
     def full_room(self) -> int:
         """The characters that a request may have, before any overflow."""
-        return self._room.full
+        return self._server.room.full
 
     @property
     def room(self) -> int:
-        return self._room.now
+        return self._server.room.now
 
     def start(self) -> str | None:
         """The server's address. The embedded model is downloaded and started on the first call."""
@@ -92,6 +105,12 @@ class Model:
         """One call outside the budget, so that a missing price does not hide whether the server answers."""
         self._require_key()
         self._connect().complete([ChatMessage(role="user", content="Answer with the word ok.")], None, None)
+
+    def retirement(self) -> str | None:
+        """What to do, if the server lists a date on which it shuts the model down."""
+        name, offered = self.config.name, self._connect().offered_models()
+        date = next((model.shutdown_date for model in offered if model.id == name), None)
+        return f"{name} shuts down on {date}. {replacement_advice(name, offered, self.table)}" if date else None
 
     @contextmanager
     def remembering(self, folder: Path) -> Iterator[None]:
@@ -131,33 +150,55 @@ class Model:
         from ecdysis_bot.llm.client import Client  # Importing openai takes half a second.
 
         with self._shared.lock:
-            if self.table not in self._shared.clients:
-                client = Client(self.config, self.start())
-                self._shared.clients[self.table] = self._resources.enter_context(closing(client))
-            return self._shared.clients[self.table]
+            if not self._server.client:
+                apart = self.config.base_url != self._whole_config.base_url
+                client = Client(self.config, self.start(), self.table, apart)
+                self._server.client = self._resources.enter_context(closing(client))
+            return self._server.client
 
     def _ask_until_it_fits(self, chat: Chat, format_: type[BaseModel] | None, max_tokens: int | None) -> Reply:
         while True:
-            room = self.room
+            room, limit = self.room, None if self._server.reasons else max_tokens
             messages = [message.replace(content=self._sendable(message.content)) for message in chat(room)]
             try:
-                return self._secrets.scrub_model(self._pay_for(messages, format_, max_tokens))
+                completion = self._pay_for(messages, format_, limit)
+                self._require_read_whole(messages, completion.usage.input_tokens)
             except Overflow as overflow:
-                self._room.shrink(room, _length(messages), overflow.context_tokens)
+                self._server.room.shrink(room, _length(messages), overflow.context_tokens)
                 log.info("The request overflowed the model's context. Asking again with less evidence.")
+                continue
+            if not (limit and completion.reasoned and completion.reply.cut_off):
+                return self._secrets.scrub_model(completion.reply)
+            self._server.reasons = True
+
+    def _require_read_whole(self, messages: Sequence[ChatMessage], tokens_read: int) -> None:
+        if not truncation.seems_truncated(messages, tokens_read):
+            return
+        if self._server.counts_tokens is None:
+            probe_read = self._pay_for(truncation.PROBE, None, 16).usage.input_tokens
+            self._server.counts_tokens = truncation.counts_tokens(probe_read, tokens_read)
+        if self._server.counts_tokens:
+            log.warning(
+                "The server read only %d tokens of a request. Give `%s` more context.", tokens_read, self.config.name
+            )
+            raise Overflow(truncation.window_shown_by(tokens_read))
 
     def _pay_for(
         self, messages: Sequence[ChatMessage], format_: type[BaseModel] | None, max_tokens: int | None
-    ) -> Reply:
+    ) -> Completion:
         expected = ModelUsage(
             input_tokens=_length(messages) // CHARACTERS_PER_TOKEN, output_tokens=max_tokens or TYPICAL_REPLY_TOKENS
         )
         with self._budget.reserving(price_of(self.config, expected) or 0):
-            reply, usage = self._connect().complete(messages, format_, max_tokens)
+            completion = self._connect().complete(messages, format_, max_tokens)
+            usage = completion.usage
+            if not usage.input_tokens:  # A call without figures is not free.
+                written = len(completion.reply.content) // CHARACTERS_PER_TOKEN
+                usage = expected.replace(model_calls=1, output_tokens=written)
             usd = price_of(self.config, usage)
             usage = usage.replace(model_usd=usd or 0, unpriced_calls=int(usd is None))
             self._budget.spend(Usage(**dict(usage), parts={self._part: usage}))
-        return reply
+        return completion
 
     def _sendable(self, text: str) -> str:
         return self._secrets.scrub(text).encode(errors="replace").decode()

@@ -28,7 +28,8 @@ def price_of(config: ModelConfig, usage: ModelUsage) -> float | None:
 
 def charges_for_cache_writes(config: ModelConfig) -> bool:
     plain = ModelUsage(input_tokens=1000)
-    return price_of(config, plain) != price_of(config, plain.replace(cache_write_tokens=plain.input_tokens))
+    written = plain.replace(cache_write_tokens=plain.input_tokens)
+    return any(price_of(each, plain) != price_of(each, written) for each in (config, config.replace(price=None)))
 
 
 def known_window(config: ModelConfig) -> int | None:
@@ -47,7 +48,9 @@ def _listed(config: ModelConfig, usage: ModelUsage) -> "PriceCalculation | None"
     )
     # The server's own price list if it is a known one, else the list of the model's maker.
     server = config.base_url or os.environ.get("OPENAI_BASE_URL")
-    for name, url in dict.fromkeys([(config.name, server), (config.name.rpartition("/")[2], None)]):
+    for name, url in dict.fromkeys(
+        [(config.name, server), (config.name, None), (config.name.rpartition("/")[2], None)]
+    ):
         try:
             return genai_prices.calc_price(tokens, name, provider_api_url=url)
         except LookupError:

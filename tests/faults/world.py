@@ -4,6 +4,7 @@ import re
 import sys
 from itertools import count
 
+from ecdysis_bot.llm.retries import ATTEMPTS
 from tests.support.harness import Harness
 from tests.support.model_server import Answer, Raw, append, by_role, failure
 
@@ -76,6 +77,6 @@ class Mischief:
         if self._random.random() > 0.1:
             return good
         self._tally["model faults"] += 1
-        self._outage = 4 * (self._random.random() < 0.1)
+        self._outage = ATTEMPTS * (self._random.random() < 0.1)
         cut_off, refusal = Answer(good, finish_reason="length"), Answer(None, refusal="No.")
         return self._random.choice([failure(429), failure(500), cut_off, refusal, '}{"junk', Raw(200, "<html>")])

@@ -1,45 +1,11 @@
 """The model client against servers with different behavior."""
 
-from contextlib import ExitStack
-
 import pytest
-from pydantic import create_model
 
-from ecdysis_bot.budget import Budget
 from ecdysis_bot.common.errors import EcdysisError
-from ecdysis_bot.config import BudgetConfig, ModelConfig
-from ecdysis_bot.llm.chat import ChatMessage, Reply, Unusable
-from ecdysis_bot.llm.model import Model
-from ecdysis_bot.secrets import Secrets
-from tests.support.model_server import failure
-
-FORMAT = create_model("Answer", n=(int, ...))
-
-
-@pytest.fixture
-def budget():
-    return Budget(BudgetConfig())
-
-
-@pytest.fixture
-def connect(model, budget):
-    with ExitStack() as resources:
-        yield lambda **settings: Model(
-            ModelConfig(**{"name": "scripted", "base_url": model.url, **settings}),
-            Secrets(["sk-live-0a1b2c3d4e5f"]),
-            budget,
-            resources,
-        )
-
-
-def ask(client, text="Hello.", format_=None, max_tokens=None):
-    chat = lambda room: [ChatMessage(role="user", content=text[:room])]  # noqa: E731
-    return client.ask(chat, format_, max_tokens).text
-
-
-def test_passing_errors_are_retried(connect, model):
-    model.script("agent", failure(429), failure(500), "Here.")
-    assert ask(connect()) == "Here."
+from ecdysis_bot.llm.chat import Reply, Unusable
+from tests.llm.asking import FORMAT, ask, messages
+from tests.support.model_server import Answer, Raw, failure
 
 
 @pytest.mark.parametrize(
@@ -49,6 +15,9 @@ def test_passing_errors_are_retried(connect, model):
         failure(400, "This model's maximum context length is 8192 tokens.", code="context_length_exceeded"),
         failure(400, "prompt is too long"),
         failure(413),
+        Raw(400, {"error": "This model's maximum prompt length is 8192 but the request contains 50000 tokens."}),
+        failure(429, "Request too large for the model on tokens per min (TPM): Limit 6000, Requested 50000."),
+        Raw(200, {"error": {"code": 400, "message": "This endpoint's maximum context length is 8192 tokens."}}),
     ],
 )
 def test_an_overflow_shrinks_the_request_for_good(connect, model, overflow):
@@ -65,16 +34,59 @@ def test_a_context_that_nothing_fits_is_an_error(connect, model):
         ask(connect(), "x" * 200_000)
 
 
-def test_a_server_without_schemas_or_the_newer_limit_gets_what_it_takes(connect, model):
-    def old_server(request):
-        if "response_format" in request.body:
-            return failure(400, "This response_format type is unavailable now")
-        return failure(400, "Unknown field max_completion_tokens") if "max_tokens" not in request.body else "Fine."
-
-    model.fallback = old_server
+def test_a_server_without_schemas_gets_what_it_takes(connect, model):
+    refusal = failure(400, "This response_format type is unavailable now")
+    model.fallback = lambda request: refusal if "response_format" in request.body else "Fine."
     assert ask(connect(), format_=FORMAT, max_tokens=50) == "Fine."
     formats = [request.body.get("response_format", {}).get("type") for request in model.requests]
-    assert formats == ["json_schema", "json_object", None, None]
+    assert formats == ["json_schema", "json_object", None]
+    assert model.requests[-1].body["max_tokens"] == 50
+
+
+def test_the_limit_goes_by_the_key_that_every_server_heeds_or_refuses(connect, model):
+    refusal = failure(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+    model.fallback = lambda request: refusal if "max_tokens" in request.body else "Fine."
+    client = connect()
+    assert [ask(client, max_tokens=50), ask(client, max_tokens=50)] == ["Fine.", "Fine."]
+    assert [request.body.get("max_completion_tokens") for request in model.requests] == [None, 50, 50]
+
+
+@pytest.mark.parametrize("starved", [Answer("", "length", reasoning="Let me"), Answer("<think>Let me", "length")])
+def test_a_model_whose_reasoning_uses_up_the_limit_gets_none(connect, model, starved):
+    model.fallback = lambda request: starved if "max_tokens" in request.body else "Fine."
+    client = connect(small=True)
+    assert [ask(client, max_tokens=60), ask(client, max_tokens=60), len(model.requests)] == ["Fine.", "Fine.", 3]
+
+
+def test_a_model_that_only_rambles_keeps_its_limit(connect, model):
+    model.fallback = Answer("On and on", "length")
+    assert (ask(connect(), max_tokens=60), len(model.requests)) == ("On and on", 1)
+
+
+def test_a_template_that_wants_roles_to_alternate_gets_one_user_message(connect, model):
+    refusal = failure(400, "Conversation roles must alternate user/assistant/user/assistant/...")
+    model.fallback = lambda request: refusal if len(request.texts) > 2 else "Fine."
+    assert connect().ask(lambda _: messages("System.", "Brief.", "Role.")).text == "Fine."
+    assert model.requests[-1].texts == ["System.", "Brief.\n\nRole."]
+
+
+def test_a_query_in_the_address_stays_a_query(connect, model, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "for-this-server")
+    ask(connect(base_url=f"{model.url}/deployments/mine?api-version=2025-04-01-preview"))
+    assert model.requests[0].path == "/v1/deployments/mine/chat/completions?api-version=2025-04-01-preview"
+    assert model.requests[0].headers["api-key"] == "for-this-server"
+
+
+@pytest.mark.parametrize("content", ["Draft.\n</think>\n\nFine.", "Draft.</think>Fine.", "</think>Fine."])
+def test_reasoning_with_only_a_closing_tag_is_dropped(content):
+    assert Reply(content=content).text == "Fine."
+
+
+@pytest.mark.parametrize(
+    "content", ['{"new": "x</think>y"}', "Strip `</think>` too.", "It ends in </think> here.", "Cut <think>a</think>."]
+)
+def test_a_reply_about_such_tags_stays_whole(content):
+    assert Reply(content=content).text == content
 
 
 def test_a_request_has_no_field_that_reasoning_models_refuse(connect, model, monkeypatch):

@@ -157,6 +157,14 @@ def test_the_budget_works_as_written(repository):
     assert (unknown.budget.usd, unknown.model.name) == (None, 'my "own"')
 
 
+def test_tau2_gets_a_model_that_calls_tools_with_reasoning_off(repository):
+    config = written_config(repository(BY_ADAPTER["tau2"]))
+    words = shlex.split(config.collector.command)
+    assert (config.model.name, words[words.index("--agent-llm") + 1]) == ("gpt-6.2-sol", "openai/gpt-6-luna")
+    for option in ("--agent-llm-args", "--user-llm-args"):
+        assert json.loads(words[words.index(option) + 1])["reasoning_effort"] == "none"
+
+
 def test_it_keeps_what_is_there(repository):
     made = repository(PYTEST | {"ecdysis_eval.py": "# mine\n"})
     init(made.folder)

@@ -12,6 +12,7 @@ import pytest
 from ecdysis_bot import skill_loader
 from ecdysis_bot.common.bundled import ADAPTERS
 from ecdysis_bot.results.read import read_results
+from tests.support.model_server import failure
 from tests.support.programs import require
 
 WANTED = ["a,b", "a b", "a*", "x[1]", "(.+)", "é?", "7", "awkward:1", "a::b/c.py", 'say "hi" $HOME']
@@ -128,6 +129,10 @@ def test_script(start, model):
 
     assert ids(start("script", files, *arguments, tasks=WANTED + MANY)) == sorted(WANTED)
     assert {request.body["seed"] for request in model.requests} == {41}
+    assert "urllib" not in model.requests[0].headers["user-agent"]
+
+    model.fallback = lambda request: failure(400, 'Unknown name "seed"') if "seed" in request.body else "1"
+    assert [run.reward for run in start("script", files, *arguments, tasks=WANTED[:1])] == [1]
 
 
 @pytest.fixture

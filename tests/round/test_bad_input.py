@@ -91,7 +91,7 @@ def test_an_unreachable_server(harness):
     [
         (failure(429, "You exceeded your quota.", code="insufficient_quota"), "quota is used up"),
         (failure(404, "No such model."), "`name`"),
-        (Raw(200, {"error": "overloaded"}), "overloaded"),
+        (Raw(200, {"error": {"code": 402, "message": "No credits."}}, {}), "quota is used up"),
         (Raw(200, "<html>Log in</html>"), "/v1"),
     ],
 )

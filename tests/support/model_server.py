@@ -12,10 +12,22 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Request:
     body: dict
     headers: dict
+    path: str = ""
+
+    @property
+    def texts(self):
+        contents = (message.get("content") or "" for message in self.body.get("messages", ()))
+        return ["".join(part["text"] for part in each) if isinstance(each, list) else str(each) for each in contents]
 
     @property
     def text(self):
-        return "\n".join(str(message.get("content") or "") for message in self.body.get("messages", ()))
+        return "\n".join(self.texts)
+
+    @property
+    def breakpoints(self):
+        """The indexes of the messages that end in one."""
+        contents = enumerate(message.get("content") for message in self.body.get("messages", ()))
+        return [index for index, each in contents if isinstance(each, list) and "prompt_cache_breakpoint" in each[-1]]
 
     @property
     def role(self):
@@ -31,6 +43,7 @@ class Answer:
     content: object = ""
     finish_reason: str = "stop"
     refusal: str | None = None
+    reasoning: str | None = None
 
 
 @dataclass
@@ -39,7 +52,7 @@ class Raw:
 
     status: int
     body: object
-    headers: dict = field(default_factory=lambda: {"retry-after-ms": "1"})
+    headers: dict = field(default_factory=lambda: {"retry-after-ms": "0"})
 
 
 def failure(status, message="It went wrong.", **more):
@@ -75,6 +88,42 @@ def by_role(request):
     return {"moderator": spec(), "editor": append("Mind beta.")}.get(request.role, f"The {request.role} has spoken.")
 
 
+def counted(request):
+    return {"prompt_tokens": len(request.text) // 4}
+
+
+def truncating(window):
+    """As Ollama does: the oldest messages go first, never the system's or the last, and what is left is cut."""
+
+    def usage(request):
+        sizes = [len(text) // 4 for text in request.texts]
+        oldest = int(request.body["messages"][0]["role"] == "system")
+        while sum(sizes) > window and oldest < len(sizes) - 1:
+            del sizes[oldest]
+        return {"prompt_tokens": min(sum(sizes), window)}
+
+    return usage
+
+
+class BreakpointCache:
+    """As OpenAI documents it from GPT-5.6 on: prefixes of 1,024 tokens or more match at breakpoints only."""
+
+    def __init__(self):
+        self._held = set()
+
+    def __call__(self, request):
+        ends = set(request.breakpoints)
+        if request.body.get("prompt_cache_options", {}).get("mode") != "explicit":
+            ends.add(len(request.texts) - 1)
+        schema, texts = json.dumps(request.body.get("response_format")), request.texts
+        sizes = {(schema, *texts[: end + 1]): len("\n".join(texts[: end + 1])) // 4 for end in sorted(ends)}
+        prefixes = [prefix for prefix, size in sizes.items() if size >= 1024]
+        read = max((sizes[prefix] for prefix in prefixes if prefix in self._held), default=0)
+        written = max((sizes[prefix] for prefix in prefixes), default=0) - read
+        self._held.update(prefixes[-4:])
+        return counted(request) | {"prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": written}}
+
+
 class ModelServer:
     """A reply is text, a dict (sent as JSON), an Answer, a Raw, or a function of the Request that returns one."""
 
@@ -82,6 +131,8 @@ class ModelServer:
         self.requests = []
         self.fallback = by_role
         self.models = ["scripted"]
+        self.shutdown_dates = {}
+        self.usage = counted
         self._scripts = defaultdict(deque)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
         self._server.handle_error = lambda *_: None  # Killed clients hang up.
@@ -117,14 +168,15 @@ class ModelServer:
         answer = reply if isinstance(reply, Answer) else Answer(reply)
         content = json.dumps(answer.content) if isinstance(answer.content, dict) else answer.content
         message = {"role": "assistant", "content": content, "refusal": answer.refusal}
-        tokens = {"prompt_tokens": len(request.text) // 4, "completion_tokens": len(content or "") // 4}
+        message |= {"reasoning": answer.reasoning} if answer.reasoning else {}
+        tokens = {"completion_tokens": len(content or "") // 4, **self.usage(request)}
         completion = {
             "id": f"chatcmpl-{len(self.requests)}",
             "object": "chat.completion",
             "created": 0,
             "model": request.body.get("model"),
             "choices": [{"index": 0, "message": message, "finish_reason": answer.finish_reason}],
-            "usage": tokens | {"total_tokens": sum(tokens.values())},
+            "usage": {"total_tokens": tokens.get("prompt_tokens", 0) + tokens["completion_tokens"], **tokens},
         }
         return Raw(200, completion)
 
@@ -133,12 +185,12 @@ def _handler(server):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            self._send(server.respond(Request(body, {name.lower(): value for name, value in self.headers.items()})))
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            self._send(server.respond(Request(body, headers, self.path)))
 
         def do_GET(self):
-            self._send(
-                Raw(200, {"object": "list", "data": [{"id": name, "object": "model"} for name in server.models]})
-            )
+            listed = [{"id": name, "shutdown_date": server.shutdown_dates.get(name)} for name in server.models]
+            self._send(Raw(200, {"object": "list", "data": listed}))
 
         def _send(self, raw):
             content = (raw.body if isinstance(raw.body, str) else json.dumps(raw.body)).encode()

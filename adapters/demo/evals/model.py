@@ -25,10 +25,12 @@ class Model:
 
     def ask(self, system: str, user: str) -> str:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+        url, mark, query = self.url.partition("?")
         request = urllib.request.Request(
-            f"{self.url.rstrip('/')}/chat/completions",
+            f"{url.rstrip('/')}/chat/completions{mark}{query}",
             json.dumps({"model": self.name, "messages": messages, **self.options}).encode(),
-            {"Content-Type": "application/json", "Authorization": f"Bearer {self.key}"},
+            # Some APIs refuse urllib's own user agent.
+            {"Content-Type": "application/json", "Authorization": f"Bearer {self.key}", "User-Agent": "ecdysis-demo"},
         )
         try:
             with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response:

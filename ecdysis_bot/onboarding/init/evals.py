@@ -1,6 +1,7 @@
 """Finds the eval that a repository already has. One function per adapter; each says whether it found its tool."""
 
 import ast
+import json
 import os
 import re
 from collections.abc import Callable
@@ -41,6 +42,9 @@ class Eval(Frozen):
     notes: tuple[str, ...] = ()
 
 
+# On Chat Completions these take tools and `temperature` only with reasoning off, and it is on by default.
+_TOOLS_WITHOUT_REASONING = re.compile(r"\bgpt-(5\.[5-9]|6)")
+
 Finder = Callable[[Survey, ModelConfig], Eval]
 
 
@@ -49,10 +53,14 @@ def tau2(survey: Survey, model: ModelConfig) -> Eval:
     documented = survey.documented("tau2 run", "--domain|-d")
     domain = documented or ("airline" if "airline" in domains or not domains else domains[0])
     arguments = ["--domain", domain]
+    options: dict[str, object] = {"api_base": model.base_url} if model.base_url else {}
+    if _TOOLS_WITHOUT_REASONING.search(model.name):
+        # LiteLLM drops the key for a model that it does not know, unless it is allowed.
+        options |= {"reasoning_effort": "none", "allowed_openai_params": ["reasoning_effort"]}
     for side in ("agent", "user"):
         arguments += [f"--{side}-llm", f"openai/{model.name}"]
-        if model.base_url:
-            arguments += [f"--{side}-llm-args", f'{{"temperature": 0, "api_base": "{model.base_url}"}}']
+        if options:
+            arguments += [f"--{side}-llm-args", json.dumps({"temperature": 0, **options})]
     agent = survey.matching("/src/tau2/agent/llm_agent.py")
     policy = survey.matching(f"/data/tau2/domains/{domain}/*policy.md")
     return Eval(

@@ -10,7 +10,7 @@ from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.config import EMBEDDED, BudgetConfig, CollectorConfig, Config, EditorConfig, HarnessConfig, ModelConfig
 from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.llm.prices import has_price
-from ecdysis_bot.llm.servers import HOSTED_DEFAULT
+from ecdysis_bot.llm.servers import HOSTED_AGENT, HOSTED_DEFAULT
 from ecdysis_bot.onboarding.init import evals, scripts
 from ecdysis_bot.onboarding.init.editable import as_patterns, harness_files
 from ecdysis_bot.onboarding.init.evals import Eval, Finder
@@ -65,8 +65,10 @@ def propose(survey: Survey, adapter: str | None, model: ModelConfig, editor: Edi
 
 
 def _find(survey: Survey, adapter: str | None, model: ModelConfig) -> tuple[str, Eval]:
+    if model.name == HOSTED_DEFAULT and not model.base_url:
+        model = ModelConfig(name=HOSTED_AGENT)
     # The embedded model has no fixed address to put on a tool's command line.
-    hosted = ModelConfig(name=HOSTED_DEFAULT) if model.name == EMBEDDED else model
+    hosted = ModelConfig(name=HOSTED_AGENT) if model.name == EMBEDDED else model
     if adapter:
         return adapter, FINDERS[adapter](survey, model if adapter == "script" else hosted)
     for name, finder in [("script", scripts.ready_script), *FINDERS.items()]:
