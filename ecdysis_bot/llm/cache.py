@@ -7,15 +7,17 @@ from typing import Any
 from ecdysis_bot.llm.chat import ChatMessage
 
 
-def with_breakpoints(chat: Sequence[ChatMessage]) -> dict[str, Any]:
+def with_breakpoints(chat: Sequence[ChatMessage], has_schema: bool) -> dict[str, Any]:
     """The request's keys. There are four breakpoints at most, which is what servers take.
 
     The system message and the first user message are what a round's requests share. In an agent's loop, the last two
     user messages end the previous request, which is read, and this one, which is written for the next.
     """
     users = [index for index, message in enumerate(chat) if message.role == "user"]
-    # A lone user message is not sent again, and writing it would cost extra.
-    marked = {users[0], *users[-2:]} if len(users) > 1 else set()
+    marked = {*users[:1], *users[-2:]}
+    # A lone message, or a first question for JSON, is not sent again. Writing it would only cost extra.
+    if len(users) == 1 or (len(users) == 2 and has_schema):
+        marked.remove(users[-1])
     if chat[0].role == "system":
         marked.add(0)
     shared = chat[: users[0] + 1] if len(users) > 1 else chat[:1]

@@ -28,7 +28,7 @@ class Form(Frozen):
         chat = _alternating(chat) if self.alternating else chat
         body: dict[str, Any] = {"model": config.name, "messages": [message.model_dump() for message in chat]}
         if self.breakpoints == "sent":
-            body |= with_breakpoints(chat)
+            body |= with_breakpoints(chat, format_ is not None)
         if max_tokens and not {"max_tokens", "max_completion_tokens"} & config.extra_body.keys():
             body[self.limit_key] = max_tokens
         if format_ and self.formats:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.llm.asking import TRACE, ask, messages
+from tests.llm.asking import FORMAT, TRACE, ask, messages
 from tests.support.model_server import BreakpointCache, failure
 
 BRIEF = TRACE[:40_000]
@@ -39,6 +39,14 @@ def test_a_request_that_is_made_once_pays_for_no_write(connect, model, budget):
     model.usage = BreakpointCache()
     connect(name="gpt-6.2-sol").ask(lambda _: messages("System.", BRIEF))
     assert budget.spent.input_tokens and not budget.spent.cache_write_tokens
+
+
+def test_questions_for_json_share_the_brief_and_write_nothing_else(connect, model, budget):
+    model.usage = BreakpointCache()
+    client = connect(name="gpt-6.2-sol")
+    client.ask(lambda _: messages("System.", BRIEF, f"One run. {BRIEF}"), FORMAT)
+    client.ask(lambda _: messages("System.", BRIEF, f"Another. {BRIEF}"), FORMAT)
+    assert budget.spent.cached_tokens == budget.spent.cache_write_tokens == len(f"System.\n{BRIEF}") // 4
 
 
 def test_a_server_that_refuses_breakpoints_is_asked_without(connect, model, budget):
