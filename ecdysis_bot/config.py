@@ -48,7 +48,7 @@ class HarnessConfig(Section):
     scope: str = ""
     skills: Text | None = None
     check: Text | None = None
-    max_growth: NonNegativeInt = 8000
+    max_growth: NonNegativeInt = 200_000
 
     @model_validator(mode="after")
     def _skills_are_editable(self) -> Self:
@@ -146,6 +146,8 @@ class ModelConfig(ModelSettings):
 
 class ReviewConfig(Section):
     passes: PositiveInt = 2
+    max_steps: PositiveInt = 8
+    max_usd: PositiveFloat = 2
 
 
 class EditorConfig(Section):
@@ -153,6 +155,7 @@ class EditorConfig(Section):
     secrets: tuple[VariableName, ...] = ()
     timeout: PositiveFloat = 1800
     max_steps: PositiveInt = 30
+    max_usd: PositiveFloat = 8
 
 
 class GateConfig(Section):

@@ -38,3 +38,7 @@ Files = Mapping[str, File]
 
 Changes = Mapping[str, File | None]
 """Each changed path with its new state; None deletes it."""
+
+
+def changed(files: Files, changes: Changes) -> dict[str, File]:
+    return {path: file for path, file in {**files, **changes}.items() if file}

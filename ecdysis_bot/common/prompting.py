@@ -4,9 +4,6 @@ from functools import cache
 from pathlib import Path
 from string import Template
 
-EVIDENCE_SHARE = 0.55
-"""Of a request's room. The same for every role and the editor, so that servers can cache the evidence."""
-
 
 def prompt(name: str, /, **values: object) -> str:
     """`part/name` is `part/prompts/name.md`. A missing value is an error."""

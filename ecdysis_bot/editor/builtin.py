@@ -1,150 +1,120 @@
-"""The built-in editor: an agent that acts through JSON replies, so that it needs no tool calls from the server."""
+"""The built-in editor: an agent that reads, edits and tests over several steps."""
 
+import re
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from dataclasses import replace
 
-from pydantic import BaseModel, Field
-
+from ecdysis_bot.agent import loop
+from ecdysis_bot.agent.actions import Action, Refused, actions_in
+from ecdysis_bot.agent.opening import brief_size, opening
+from ecdysis_bot.agent.result import Result
+from ecdysis_bot.agent.tools import ReadingTools
+from ecdysis_bot.common.diffs import unified_diff
 from ecdysis_bot.common.files import Changes
-from ecdysis_bot.common.frozen import Frozen
-from ecdysis_bot.common.phrases import clip
-from ecdysis_bot.common.progress import log, step
-from ecdysis_bot.common.prompting import EVIDENCE_SHARE, prompt
+from ecdysis_bot.common.phrases import clip, fenced
+from ecdysis_bot.common.progress import log
+from ecdysis_bot.common.prompting import prompt
+from ecdysis_bot.editor.json_actions import Move
 from ecdysis_bot.editor.protocol import EditJob, NoEdit
-from ecdysis_bot.editor.workspace import Refused, Workspace
-from ecdysis_bot.llm.chat import ChatMessage, Unusable
-from ecdysis_bot.llm.model import Chat, Model
-from ecdysis_bot.reviewer.fdcr import opening
+from ecdysis_bot.editor.tools import CHANGING, WITH_BODY, EditingTools
+from ecdysis_bot.editor.workspace import Workspace
+from ecdysis_bot.llm.chat import ChatMessage, Reply, Unusable
+from ecdysis_bot.llm.model import Model
 
 FAILURES_IN_A_ROW = 4
 GUARD_RETRIES = 2
+DRAFT_SHARE = 0.12
 
 
-class Append(Frozen):
-    action: Literal["append"]
-    path: str
-    text: str
+class Session(loop.Agent):
+    """One edit."""
 
+    last_call = "Finish now, and end with <done/>. A change that is not handed in is lost."
 
-class Replace(Frozen):
-    action: Literal["replace"]
-    path: str
-    old: str
-    new: str
+    def __init__(self, job: EditJob, steps: int) -> None:
+        self._job, self._steps = job, steps
+        self._workspace = Workspace(job.files, job.may_edit, job.draft)
+        reading = ReadingTools(replace(job.sources, files=self._workspace.files))
+        self._tools = reading.by_name() | EditingTools(job, self._workspace).by_name()
+        self._failures = 0
+        self._turned_down: list[Changes] = []
+        self.changes: Changes = {}
 
+    def doing(self, number: int) -> str:
+        return f"Editing, step {number}"
 
-class Write(Frozen):
-    action: Literal["write"]
-    path: str
-    text: str
+    def opening(self, room: int) -> list[ChatMessage]:
+        job, size = self._job, brief_size(room)
+        brief, shared = job.brief(size), job.sources.brief(size)
+        shared = shared if shared and brief.startswith(shared) else brief
+        diff = clip(job.sources.scrub(unified_diff(job.files, job.draft)), int(room * DRAFT_SHARE))
+        offered = {"editor/check": job.check, "editor/try": job.try_tasks}
+        testing = "".join(f"\n{prompt(name)}\n" for name, function in offered.items() if function)
+        parts = [
+            brief.removeprefix(shared).strip(),
+            "## Your turn",
+            prompt("editor/editor", steps=self._steps, testing=testing),
+            diff and prompt("editor/draft", diff=fenced(diff, "diff")),
+        ]
+        return opening(shared, "\n\n".join(filter(None, parts)))
 
+    def actions(self, reply: Reply) -> list[Action]:
+        if reply.cut_off:
+            raise Unusable("The reply was cut off before its end, so nothing was done. Send less at a time.")
+        if actions := list(actions_in(reply.text, [*self._tools, "done"], WITH_BODY)):
+            return actions
+        if re.search(r'"actions"\s*:', reply.text):
+            return reply.parsed(Move).as_actions()
+        raise Unusable("The reply holds no action. Start each on a line of its own, and hand in with <done/>.")
 
-class Delete(Frozen):
-    action: Literal["delete"]
-    path: str
+    def respond(self, reply: Reply) -> Sequence[Result] | None:
+        results: list[Result] = []
+        try:
+            unseen = False
+            for action in self.actions(reply):
+                if action.name != "done":
+                    results.append(self._tools[action.name](action))
+                    unseen = unseen or action.name not in CHANGING
+                elif unseen:
+                    results.append(Result("Not handed in yet, so that you can see these results first."))
+                else:
+                    self._hand_in()
+                    return None
+            self._failures = 0
+        except (Unusable, Refused) as failure:
+            self._failures += 1
+            log.info("  %s", str(failure).splitlines()[0])
+            if self._failures == FAILURES_IN_A_ROW:
+                self._give_up(f"The editor failed {self._failures} times in a row. The last time: {failure}")
+                return None
+            results.append(Result(f"{failure}\nAny actions after this point were not run."))
+        return results
 
+    def _hand_in(self) -> None:
+        if not (changes := self._workspace.changes()):
+            raise Refused("No file has changed yet. Carry out the spec.")
+        # Past its retries the change is handed in, so that the history shows why it was rejected.
+        if (objections := self._job.objections(changes)) and len(self._turned_down) < GUARD_RETRIES:
+            self._turned_down.append(changes)
+            raise Refused(f"The change cannot be accepted. {' '.join(objections)} Mend that.")
+        self.changes = changes
 
-class Read(Frozen):
-    action: Literal["read"]
-    path: str
-    line: int = 1
-
-
-class Search(Frozen):
-    action: Literal["search"]
-    text: str
-
-
-Action = Append | Replace | Write | Delete | Read | Search
-
-
-class Move(Frozen):
-    actions: tuple[Annotated[Action, Field(discriminator="action")], ...]
-    done: bool = False
-
-
-Exchange = tuple[str, str]
-"""A reply of the model's, and what came of it."""
+    def _give_up(self, reason: str) -> None:
+        if not self._turned_down:
+            raise NoEdit(reason) from None
+        self.changes = self._turned_down[-1]
 
 
 class BuiltinEditor:
-    def __init__(self, model: Model, max_steps: int, max_growth: int) -> None:
-        self._model, self._max_steps = model, max_steps
-        self._task = prompt("editor/editor", growth=max_growth)
+    def __init__(self, model: Model, limits: loop.Limits, session: type[Session] = Session) -> None:
+        self._model, self._limits, self._session = model, limits, session
 
     def edit(self, job: EditJob) -> Changes:
-        workspace, format_ = Workspace(job.files, job.may_edit), self.move_shape(job)
-        exchanges: list[Exchange] = []
-        failures = 0
-        turned_down: list[Changes] = []
-        for number in range(1, self._max_steps + 1):
-            with step(f"Editing, step {number}"):
-                reply = self._model.ask(self._chat(job, exchanges), format_, self.max_tokens(bool(failures)))
-            results: list[str] = []
-            try:
-                move = reply.parsed(Move)
-                for action in move.actions:
-                    results.append(self._carry_out(action, workspace))
-                if self.is_last(move):
-                    if not (changes := workspace.changes()):
-                        raise Refused("No file has changed yet. Carry out the spec.")
-                    # Past its retries the change is handed in, so that the history shows why it was rejected.
-                    if not (objections := job.objections(changes)) or len(turned_down) == GUARD_RETRIES:
-                        return changes
-                    turned_down.append(changes)
-                    raise Refused(f"The change cannot be accepted. {' '.join(objections)} Mend that.")
-                failures = 0
-            except (Unusable, Refused) as failure:
-                failures += 1
-                log.info("  %s", str(failure).splitlines()[0])
-                if failures == FAILURES_IN_A_ROW and turned_down:
-                    return turned_down[-1]
-                if failures == FAILURES_IN_A_ROW:
-                    raise NoEdit(f"The editor failed {failures} times in a row. The last time: {failure}") from None
-                results.append(f"{failure}\nAny actions after this point were not run.")
-            exchanges.append((reply.text or "(nothing)", "\n\n".join(results)))
-        raise NoEdit(f"The editor did not finish in {self._max_steps} steps. `max_steps` in [editor] allows more.")
-
-    def _carry_out(self, action: Action, workspace: Workspace) -> str:
-        match action:
-            case Append():
-                return workspace.append(action.path, action.text)
-            case Replace():
-                return workspace.replace(action.path, action.old, action.new)
-            case Write():
-                return workspace.write(action.path, action.text)
-            case Delete():
-                return workspace.delete(action.path)
-            case Read():
-                return workspace.read(action.path, action.line, self._model.room // 6)
-            case Search():
-                return workspace.search(action.text)
-
-    def _chat(self, job: EditJob, exchanges: Sequence[Exchange]) -> Chat:
-        def fitted(room: int) -> list[ChatMessage]:
-            start = self.opening(job, room)
-            left = max(room // 5, room - sum(len(message.content) for message in start))
-            recent: list[ChatMessage] = []
-            for number, (said, result) in reversed(list(enumerate(exchanges, 1))):
-                if recent and len(said) + len(result) > left:
-                    break
-                said = clip(said, left // 3)
-                result = f"Result of step {number}:\n{clip(result, left - len(said))}"
-                recent[:0] = [ChatMessage(role="assistant", content=said), ChatMessage(role="user", content=result)]
-                left -= len(said) + len(result)
-            return start + recent
-
-        return fitted
-
-    def opening(self, job: EditJob, room: int) -> list[ChatMessage]:
-        return opening(job.brief(int(room * EVIDENCE_SHARE)), self._task)
-
-    def move_shape(self, job: EditJob) -> type[BaseModel]:
-        return Move
-
-    def max_tokens(self, retry: bool) -> int | None:
-        return None
-
-    def is_last(self, move: Move) -> bool:
-        """A model that ends on a read or a search still wants to see the result."""
-        return not move.actions or (move.done and not isinstance(move.actions[-1], Read | Search))
+        session, limits = self._session(job, self._limits.steps), self._limits
+        if loop.run(self._model, session, limits):
+            return session.changes
+        dollars = f" and ${limits.usd:g}" if limits.usd is not None else ""
+        raise NoEdit(
+            f"The editor did not finish within {limits.steps} steps{dollars}. "
+            "`max_steps` and `max_usd` in [editor] allow more."
+        )

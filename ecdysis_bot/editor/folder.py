@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from ecdysis_bot.common.files import EXECUTABLE, REGULAR, SYMLINK, Changes, File, Files
+from ecdysis_bot.common.files import EXECUTABLE, REGULAR, SYMLINK, Changes, File, Files, changed
 from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.editor.protocol import NoEdit
 
@@ -17,18 +17,17 @@ _LITTER = Patterns(
 
 
 class EditFolder:
-    def __init__(self, path: Path, files: Files) -> None:
+    def __init__(self, path: Path, files: Files, draft: Changes) -> None:
         self.path = path
-        # A link could lead the editor out of its folder.
-        self._given = {name: file for name, file in files.items() if file.is_plain and not name.startswith("../")}
+        self._given = _safe(files)
         path.mkdir()
-        for name, file in self._given.items():
+        for name, file in _safe(changed(files, draft)).items():
             (path / name).parent.mkdir(parents=True, exist_ok=True)
             (path / name).write_bytes(file.content)
             (path / name).chmod(0o755 if file.mode == EXECUTABLE else 0o644)
 
     def changes(self) -> Changes:
-        """What differs now, less the files that coding agents leave behind."""
+        """What differs from `files` now, less the files that coding agents leave behind."""
         if self.path.is_symlink():
             raise NoEdit("The editor replaced its folder with a link.")
         found = dict(self._files())
@@ -52,3 +51,8 @@ class EditFolder:
                     if about.st_size > LARGEST_FILE:
                         raise NoEdit(f"The editor left {name}, which is over {LARGEST_FILE // 10**6} MB.")
                     yield name, File(content=path.read_bytes(), mode=EXECUTABLE if about.st_mode & 0o100 else REGULAR)
+
+
+def _safe(files: Files) -> Files:
+    """A link could lead the editor out of its folder."""
+    return {name: file for name, file in files.items() if file.is_plain and not name.startswith("../")}

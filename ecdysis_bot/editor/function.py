@@ -20,6 +20,6 @@ class FunctionEditor:
 
     def edit(self, job: EditJob) -> Changes:
         with scratch_folder(self._state_dir) as scratch:
-            folder = EditFolder(scratch / "harness", job.files)
+            folder = EditFolder(scratch / "harness", job.files, job.draft)
             self._function(folder.path, job.spec, job.brief(BRIEF_CHARACTERS))
             return folder.changes()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from ecdysis_bot.agent.sources import Sources
 from ecdysis_bot.common.files import Changes, Files
 from ecdysis_bot.record.spec import Spec
 from ecdysis_bot.results.trajectory import Trajectory
@@ -36,6 +37,8 @@ class EditJob:
     """Runs `[harness] check` on these changes, and gives the end of its output if it fails."""
     try_tasks: Callable[[Changes, Sequence[str]], Sequence[Trajectory]] | None = None
     """Runs seen tasks on these changes. Raises `NoTry`."""
+    sources: Sources = field(default_factory=Sources)
+    """The runs and earlier candidates that the editor may read. `brief` starts with this one's brief."""
 
 
 class Editor(Protocol):

@@ -13,6 +13,8 @@ from ecdysis_bot.common.pass_mark import PassMark
 from ecdysis_bot.gate.verdict import Interval, Split, Verdict
 from ecdysis_bot.record.batch import Batch
 from ecdysis_bot.record.fix import Fix
+from ecdysis_bot.record.group import Diagnosis
+from ecdysis_bot.record.group import GroupSummary as GroupSummary
 from ecdysis_bot.record.spec import Review, Spec, Turn
 
 FORMAT_VERSION = 2
@@ -32,15 +34,6 @@ def new_round_id() -> str:
     """Ids sort by time, and two clones never pick the same one."""
     moment = now()
     return f"{moment:%Y%m%d-%H%M%S}-{moment.microsecond // 4000:02x}{token_hex(2)}"
-
-
-class GroupSummary(Frozen):
-    """A failure group without its traces. It holds no hidden or test task."""
-
-    key: str
-    tasks: tuple[str, ...]
-    failures: int
-    recurring: bool
 
 
 class Baseline(Frozen):
@@ -109,6 +102,7 @@ class Round(Frozen):
     baseline: Baseline | None = None
     drift: str = ""
     groups: tuple[GroupSummary, ...] = ()
+    diagnoses: tuple[Diagnosis, ...] = ()
     transcript: tuple[Turn, ...] = ()
     spec: Spec | None = None
     fixes: tuple[Fix, ...] = ()

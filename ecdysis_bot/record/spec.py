@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict
 
 from ecdysis_bot.common.frozen import Frozen
+from ecdysis_bot.record.group import Diagnosis, GroupSummary
 
 Role = Literal["analyst", "critic", "engineer", "moderator"]
 
@@ -53,7 +54,9 @@ class Spec(Frozen):
 class Turn(Frozen):
     role: Role
     pass_number: int
+    """0 for the Critic's reading of a diff."""
     text: str
+    looked_at: tuple[str, ...] = ()
     revision: int = 0
     """How many earlier reviews of this round a person had sent back."""
 
@@ -63,3 +66,5 @@ class Review(Frozen):
     spec: Spec | None
     """None if the Moderator gave no usable spec."""
     problem: str = ""
+    groups: tuple[GroupSummary, ...] = ()
+    diagnoses: tuple[Diagnosis, ...] = ()

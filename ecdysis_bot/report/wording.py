@@ -222,6 +222,7 @@ def facts(record: Round) -> list[tuple[str, str]]:
 
 def speaker(turn: Turn) -> str:
     name = "Moderator" if turn.role == "moderator" else f"{turn.role.capitalize()}, pass {turn.pass_number}"
+    name = name if turn.pass_number else "Critic, on the diff"
     return f"Revision {turn.revision}: {name}" if turn.revision else name
 
 

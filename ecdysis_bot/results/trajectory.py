@@ -40,6 +40,8 @@ class Trajectory(Frozen):
     """None means unscored, which is not zero."""
     trial: int | None = None
     input: str = ""
+    scenario: str = ""
+    """What a simulated user was told to do."""
     output: str = ""
     expected: str = ""
     feedback: str = ""

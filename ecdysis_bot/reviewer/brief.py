@@ -1,89 +1,107 @@
-"""The evidence as models read it: the harness, earlier rounds, the failures, and a pass for contrast."""
+"""What the roles and the editor start from: the limits, the harness, earlier rounds, the causes and a few runs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from itertools import chain, islice, zip_longest
-from pathlib import PurePosixPath
 
-from ecdysis_bot.common.files import Files, is_prose
+from ecdysis_bot.agent.sources import Sources
 from ecdysis_bot.common.pass_mark import PassMark
-from ecdysis_bot.common.phrases import allocate, clip, fenced
-from ecdysis_bot.results.groups.analysis import FailureGroup
+from ecdysis_bot.common.phrases import allocate, clip, count, fenced
+from ecdysis_bot.record.group import Diagnosis, GroupSummary
+from ecdysis_bot.results.groups.analysis import group_failures
+from ecdysis_bot.results.run_text import system_message, whole
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.reviewer.excerpt import excerpt
+from ecdysis_bot.reviewer.harness_view import harness_view, mentioned
 
-FILES_SHARE, LESSONS_SHARE, GROUPS_SHARE, CONTRAST_SHARE = 0.4, 0.1, 0.12, 0.08
-SHORTEST_FILE, SHORTEST_RUN = 900, 700
-CHARACTERS_PER_EXAMPLE = 2500
-"""One more failing run is shown for each so many characters of the whole."""
+LESSONS_SHARE, GROUPS_SHARE, NOTES_SHARE, CONTRAST_SHARE, SYSTEM_SHARE, RUNS_SHARE = 0.1, 0.12, 0.2, 0.08, 0.08, 0.2
+"""The most that each part takes from the files. Runs also get what the files leave."""
+SHORTEST_RUN, SHORTEST_NOTE = 700, 160
+LONGEST_RUNS = 60_000
+
+
+def signature_groups(runs: Sequence[Trajectory], mark: PassMark) -> list[GroupSummary]:
+    groups = group_failures(runs, mark.threshold, mark.direction).groups
+    return [GroupSummary.model_validate(group, from_attributes=True) for group in groups]
 
 
 @dataclass(frozen=True)
 class Brief:
     runs: Sequence[Trajectory]
-    groups: Sequence[FailureGroup]
+    groups: Sequence[GroupSummary]
     """In the order in which they deserve attention."""
     pass_mark: PassMark
-    files: Files = field(default_factory=dict)
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """The harness's text files, without secrets."""
     may_edit: Callable[[str], bool] = bool
     scope: str = ""
     lessons: Callable[[int], str] = lambda _: ""
+    limits: str = ""
+    diagnoses: Sequence[Diagnosis] = ()
 
     @property
     def failing_tasks(self) -> list[str]:
         return list(dict.fromkeys(task for group in self.groups for task in group.tasks))
 
+    @cached_property
+    def failures(self) -> dict[str, Trajectory]:
+        """One failing run for each task that has any."""
+        return {run.task_id: run for run in self.runs if run.reward is not None and self.pass_mark.fails(run.reward)}
+
     @property
     def complaint(self) -> str:
         """The commonest reason in the first group."""
         group = self.groups[0]
-        reasons = Counter(self.runs[i].feedback or self.runs[i].error or group.key for i in group.members)
+        reasons = Counter(run.feedback or run.error or group.key for run in map(self.failures.__getitem__, group.tasks))
         return f'In {len(group.tasks)} tasks the grader said: "{clip(reasons.most_common(1)[0][0], 300)}"'
 
     def text(self, characters: int) -> str:
         """What changes least between rounds comes first."""
         lessons = self.lessons(int(characters * LESSONS_SHARE))
-        start = [
-            f"The agent's job: {self.scope}" if self.scope else "",
-            self._harness(int(characters * FILES_SHARE)),
+        start = [self.job, self._limits(characters)]
+        middle = [
+            self._system_message(int(characters * SYSTEM_SHARE)),
             f"## Earlier rounds, newest first\n\n{lessons}" if lessons else "",
+            self._contrast(int(characters * CONTRAST_SHARE)),
+            self._group_list(int(characters * GROUPS_SHARE)),
+            self._notes(int(characters * NOTES_SHARE)),
         ]
-        contrast = self._contrast(int(characters * CONTRAST_SHARE))
-        groups = self._group_list(int(characters * GROUPS_SHARE))
-        left = characters - sum(len(part) + 2 for part in (*start, contrast, groups))
-        examples = self._examples(left, most=max(3, characters // CHARACTERS_PER_EXAMPLE))
-        return clip("\n\n".join(filter(None, [*start, contrast, groups, examples])), characters)
+        left = characters - sum(len(part) + 2 for part in (*start, *middle))
+        harness = self.harness(self._room_for_files(characters, left))
+        examples = self._examples(left - len(harness) - 2, characters)
+        return clip("\n\n".join(filter(None, [*start, harness, *middle, examples])), characters)
 
-    def _harness(self, room: int) -> str:
-        texts = {path: text for path, file in self.files.items() if (text := file.text) is not None}
-        clues = " ".join(f"{run.feedback[:2000]} {run.error[-2000:]}" for run in islice(self._failing_runs(), 20))
-        clues += " ".join(group.key for group in self.groups[:20])
+    def offered(self, sources: Sources) -> Sources:
+        """The sources, with this brief and its runs."""
+        text = cache(lambda characters: sources.scrub(self.text(characters)))
+        return replace(sources, brief=text, runs=self.runs, pass_mark=self.pass_mark)
 
-        def interest(path: str) -> tuple[bool, bool, bool, int]:
-            name = PurePosixPath(path)
-            is_prompt = is_prose(path) or "prompt" in path.lower()
-            return (
-                name.name not in clues and f" {name.stem} " not in clues,
-                not is_prompt,
-                not self.may_edit(path),
-                len(texts[path]),
-            )
+    @property
+    def job(self) -> str:
+        return f"The agent's job: {self.scope}" if self.scope else ""
 
-        paths = sorted(texts, key=interest)
-        if sum(len(text) + len(path) + 30 for path, text in texts.items()) <= room:
-            shown, others = paths, ""
-        else:
-            count = max(1, room * 4 // 5 // max(SHORTEST_FILE, room // 12))
-            shown, others = paths[:count], clip(", ".join(map(self._label, sorted(paths[count:]))), room // 5)
-        sizes = allocate([len(texts[path]) for path in shown], room - len(others) - sum(len(p) + 30 for p in shown))
-        parts = [
-            f"{self._label(path)}:\n{fenced(clip(texts[path], size))}" for path, size in zip(shown, sizes, strict=True)
-        ]
-        return "\n\n".join(["## The harness", *parts, *([f"Other files: {others}"] if others else [])]) if parts else ""
+    def harness(self, room: int) -> str:
+        blamed = [path for diagnosis in self.diagnoses for path in diagnosis.files]
+        return harness_view(self.texts, self.may_edit, [*blamed, *self._mentioned], room)
 
-    def _label(self, path: str) -> str:
-        return f"{path} ({'editable' if self.may_edit(path) else 'read-only'})"
+    @cached_property
+    def _mentioned(self) -> list[str]:
+        return mentioned(self.texts, list(islice(self._failing_runs(), 20)))
+
+    def _room_for_files(self, characters: int, left: int) -> int:
+        return left - len(self._examples(min(int(characters * RUNS_SHARE), left // 2), characters))
+
+    def _limits(self, characters: int) -> str:
+        return clip(self.limits, characters // 5)
+
+    def _system_message(self, room: int) -> str:
+        """The prompt as the harness put it together, unless that is just one of its files."""
+        text = system_message(self.runs[0]) if self.runs else ""
+        if not text or any(text in file for file in self.texts.values()):
+            return ""
+        return f"## The system message in task {self.runs[0].task_id}\n\n{fenced(clip(text, room))}"
 
     def _group_list(self, room: int) -> str:
         tasks = len({run.task_id for run in self.runs if run.reward is not None})
@@ -91,6 +109,7 @@ class Brief:
         lines = [f"## The failures\n\n{len(self.failing_tasks)} of {tasks} tasks fail{scale}, in these groups:"]
         for number, group in enumerate(self.groups, 1):
             kind = "recurring" if group.recurring else "auxiliary"
+            kind = kind if group.fault == "harness" else f"not the harness's fault, but the {group.fault}'s"
             in_passes = f"; also in {group.passing_rate:.0%} of passing runs" if group.passing_rate else ""
             line = f"{number}. {group.key} ({kind}{in_passes}). Tasks: {clip(', '.join(group.tasks), room // 4)}"
             if number > 1 and sum(map(len, lines)) + len(line) > room:
@@ -99,20 +118,38 @@ class Brief:
             lines.append(line)
         return "\n".join(lines)
 
-    def _examples(self, room: int, most: int) -> str:
+    def _notes(self, room: int) -> str:
+        by_task = {diagnosis.task: diagnosis for diagnosis in self.diagnoses}
+        chosen = [run.task_id for run in self._failing_runs() if run.task_id in by_task][: room // SHORTEST_NOTE]
+        passing = {run.task_id for run in self.runs if run.reward is not None and not self.pass_mark.fails(run.reward)}
+        lines = [note(by_task[task], task in passing) for task in self.failing_tasks if task in chosen]
+        sizes = allocate([len(line) for line in lines], room - len(lines) - 150)
+        title = f"## Diagnoses\n\nA model read {count(len(by_task), 'failing run')} whole. It can be wrong."
+        return "\n".join([title, *map(clip, lines, sizes)]) if lines else ""
+
+    def _examples(self, room: int, characters: int) -> str:
+        """Whole runs. They are cut only if fewer than two would fit."""
+        texts, left = [], min(room, LONGEST_RUNS) - 20
+        for run in self._failing_runs():
+            if len(text := whole(run, system=False)) < left:
+                texts.append(text)
+                left -= len(text) + 2
+        enough = len(texts) >= min(2, len(self.failures))
+        return (
+            "\n\n".join(["## Failing runs", *texts]) if texts and enough else self._excerpts(min(room, LONGEST_RUNS), 2)
+        )
+
+    def _excerpts(self, room: int, most: int) -> str:
         runs = list(islice(self._failing_runs(), max(1, min(most, room // SHORTEST_RUN))))
         sizes = allocate([len(excerpt(run, room)) + 100 for run in runs], room - 20 - 2 * len(runs))
         return "\n\n".join(["## Failing runs", *map(excerpt, runs, sizes)]) if runs else ""
 
     def _failing_runs(self) -> Iterator[Trajectory]:
         """One run a task. The first group leads with two, since a pattern shows only in a pair; then all take turns."""
-        queues = [list({self.runs[i].task_id: self.runs[i] for i in group.members}.values()) for group in self.groups]
-        recurring = [queue for queue, group in zip(queues, self.groups, strict=True) if group.recurring]
-        seen = set()
-        for run in chain(queues[0][:2] if queues else (), *zip_longest(*recurring), *queues):
-            if run and run.task_id not in seen:
-                seen.add(run.task_id)
-                yield run
+        queues = [group.tasks for group in self.groups]
+        recurring = [group.tasks for group in self.groups if group.recurring and group.fault == "harness"]
+        tasks = dict.fromkeys(chain(queues[0][:2] if queues else (), *zip_longest(*recurring), *queues))
+        return (self.failures[task] for task in tasks if task is not None)
 
     def _contrast(self, room: int) -> str:
         """A pass of a task that also fails shows the difference best."""
@@ -120,3 +157,14 @@ class Brief:
         passes = [run for run in self.runs if run.reward is not None and not self.pass_mark.fails(run.reward)]
         run = min(passes, key=lambda run: order.get(run.task_id, len(order)), default=None)
         return f"## A passing run\n\n{excerpt(run, room)}" if run else ""
+
+
+def note(diagnosis: Diagnosis, also_passes: bool = False) -> str:
+    parts = {
+        "": diagnosis.first_mistake,
+        "Cause: ": diagnosis.cause,
+        "Also: ": diagnosis.other_mistakes,
+        "Files: ": ", ".join(diagnosis.files),
+    }
+    said = " ".join(f"{label}{' '.join(text.split())}" for label, text in parts.items() if text.strip())
+    return f"- Task {diagnosis.task}{' (passes at times)' * also_passes}: {said}"

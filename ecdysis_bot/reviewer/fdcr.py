@@ -1,18 +1,18 @@
 """Failure-Driven Collaborative Refinement: three roles argue, and the Moderator decides."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from ecdysis_bot.common.phrases import clip
+from ecdysis_bot.agent import loop
+from ecdysis_bot.common.phrases import allocate, clip
 from ecdysis_bot.common.progress import step
-from ecdysis_bot.common.prompting import EVIDENCE_SHARE, prompt
 from ecdysis_bot.llm.chat import ChatMessage, Unusable
 from ecdysis_bot.llm.model import Chat, Model
 from ecdysis_bot.record.spec import Review, Role, Spec, Turn
-from ecdysis_bot.reviewer.roles import ReviewInput, Roles
+from ecdysis_bot.reviewer.roles import Roles
+from ecdysis_bot.reviewer.speaker import Speaker
 
 DISCUSSION_SHARE = 0.3
-MOST_WORDS = 400
+MOST_WORDS = 1500
 CHARACTERS_PER_WORD = 7
 
 
@@ -21,9 +21,12 @@ def review(model: Model, roles: Roles, passes: int) -> Review:
     words = min(MOST_WORDS, int(model.full_room * DISCUSSION_SHARE) // len(speakers) // CHARACTERS_PER_WORD)
     transcript: list[Turn] = []
     for number, role in speakers:
-        task = roles.task("analyst_again" if role == "analyst" and number > 1 else role, words)
-        with step(f"Review, pass {number} of {passes}: the {role.title()}"):
-            transcript.append(Turn(role=role, pass_number=number, text=_speak(model, roles, role, transcript, task)))
+        task = roles.task(f"{role}_again" if role != "engineer" and number > 1 else role, words)
+        doing = f"Review, pass {number} of {passes}: the {role.title()}"
+        text, looked_at = _speak(model, roles, role, transcript, task, doing)
+        transcript.append(Turn(role=role, pass_number=number, text=text, looked_at=tuple(dict.fromkeys(looked_at))))
+        if role == "engineer" and roles.is_settled(transcript[-1].text):
+            break
     with step("Review: the Moderator writes the spec"):
         return _moderate(model, roles, transcript)
 
@@ -36,29 +39,27 @@ def _speakers(passes: int) -> Iterator[tuple[int, Role]]:
             yield number, "engineer"
 
 
-def _speak(model: Model, roles: Roles, role: Role, transcript: Sequence[Turn], task: str) -> str:
-    reply = model.ask(_chat(roles.given, transcript, task), max_tokens=roles.max_tokens(role, False))
-    if not reply.text:
-        reply = model.ask(
-            _chat(roles.given, transcript, f"{task}\n\nYour last reply was empty."),
-            max_tokens=roles.max_tokens(role, True),
-        )
-    if not reply.text:
-        return f"(No answer. {reply.refusal})" if reply.refusal else "(No answer.)"
-    if reply.cut_off:
-        # Half a sentence can say the opposite of the whole one.
-        whole = re.match(r".*(?:[^\d][.!?](?=\s)|\n)", reply.text, re.DOTALL)
-        return f"{whole[0].rstrip() if whole else ''}\n(The rest was cut off.)".lstrip()
-    return reply.text
+def _speak(
+    model: Model, roles: Roles, role: Role, transcript: Sequence[Turn], task: str, doing: str
+) -> tuple[str, list[str]]:
+    """What the role said, and what it looked at."""
+    speaker = first = Speaker(roles, role, _chat(roles, transcript, task), doing)
+    spoke = loop.run(model, first, roles.limits)
+    if not first.speech:
+        reason = "Your last reply was empty." if spoke else Speaker.last_call
+        speaker = Speaker(roles, role, _chat(roles, transcript, f"{task}\n\n{reason}"), doing, retry=True)
+        loop.run(model, speaker, loop.Limits(steps=1))
+    refusal = speaker.reply.refusal
+    return speaker.speech or (f"(No answer. {refusal})" if refusal else "(No answer.)"), first.looked_at
 
 
 def _moderate(model: Model, roles: Roles, transcript: list[Turn]) -> Review:
     spec, problem, retry = None, "", ""
     for _ in range(2):
-        chat = _chat(roles.given, transcript, roles.task("moderator", MOST_WORDS) + retry)
+        chat = _chat(roles, transcript, roles.task("moderator", MOST_WORDS) + retry)
         reply = model.ask(chat, roles.spec_shape(), roles.max_tokens("moderator", bool(retry)))
         try:
-            spec, problem = _accepted(roles.read_spec(reply), roles.given), ""
+            spec, problem = _accepted(roles.read_spec(reply), roles), ""
             break
         except Unusable as error:
             problem = str(error)
@@ -67,30 +68,30 @@ def _moderate(model: Model, roles: Roles, transcript: list[Turn]) -> Review:
     return Review(transcript=(*transcript, ruling), spec=spec, problem=problem)
 
 
-def _accepted(spec: Spec, given: ReviewInput) -> Spec:
-    """Targets that are not among the reviewed tasks are dropped."""
-    changes = tuple(change for change in spec.proposed_changes if change.description.strip())
-    if not changes and not (given.skills and spec.skills):
+def _accepted(spec: Spec, roles: Roles) -> Spec:
+    """Targets that are not among the failing tasks are dropped. The spec's own include those of its changes."""
+
+    def failing(tasks: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(task for task in tasks if task in roles.brief.failures))
+
+    changes = tuple(
+        change.replace(fix=change.fix.strip(), target_tasks=failing(change.target_tasks))
+        for change in spec.proposed_changes
+        if change.description.strip()
+    )
+    if not changes and not (roles.skills and spec.skills):
         raise Unusable("The spec proposes no change.")
-    targets = tuple(dict.fromkeys(task for task in spec.target_tasks if task in given.tasks))
+    targets = failing([*spec.target_tasks, *(task for change in changes for task in change.target_tasks)])
     return spec.replace(proposed_changes=changes, target_tasks=targets)
 
 
-def _chat(given: ReviewInput, transcript: Sequence[Turn], task: str) -> Chat:
+def _chat(roles: Roles, transcript: Sequence[Turn], task: str) -> Chat:
     def fitted(room: int) -> list[ChatMessage]:
-        parts = [given.evidence(int(room * EVIDENCE_SHARE)), clip(given.request, room // 8)]
+        parts = [clip(roles.request, room // 8)]
         if transcript:
-            each = int(room * DISCUSSION_SHARE) // len(transcript)
+            sizes = allocate([len(turn.text) for turn in transcript], int(room * DISCUSSION_SHARE))
             parts.append("## The discussion so far")
-            parts += [f"{turn.role.title()}:\n{clip(turn.text, each)}" for turn in transcript]
-        return opening("\n\n".join(filter(None, parts)), task)
+            parts += [f"{t.role.title()}:\n{clip(t.text, size)}" for t, size in zip(transcript, sizes, strict=True)]
+        return roles.opening(room, "\n\n".join(filter(None, parts)), task)
 
     return fitted
-
-
-def opening(material: str, task: str) -> list[ChatMessage]:
-    """The material comes first and the role last, so that every request of a round starts alike."""
-    return [
-        ChatMessage(role="system", content=prompt("reviewer/system")),
-        ChatMessage(role="user", content=f"{material}\n\n## Your turn\n\n{task}"),
-    ]

@@ -8,6 +8,7 @@ from typing import Self
 from ecdysis_bot.budget import Usage
 from ecdysis_bot.common.errors import BudgetSpent, Busy, EcdysisError, Outage, Paused, UsageError
 from ecdysis_bot.record.round import UNFINISHED, Round
+from ecdysis_bot.round.candidates import keep_runs
 from ecdysis_bot.round.services import Services
 
 MOST_ERRORS = 3
@@ -46,6 +47,7 @@ class Checkpoint:
         self._services.budget.on_spend = None
         self._resources.close()
         handled = error is not None and self._record_stop(error)
+        keep_runs(self._services, self.record)
         if self.record.finished:
             shutil.rmtree(self._turns, ignore_errors=True)
         return handled

@@ -18,4 +18,4 @@ class RoundContext:
         """Runs the eval on the record's base, unless an earlier step did."""
         if record.base not in self._evidence:
             self._evidence = {record.base: gather_evidence(self.services, record)}
-        return self._evidence[record.base]
+        return self._evidence[record.base].diagnosed(record)

@@ -47,6 +47,7 @@ def _changes(services: Services, evidence: Evidence, record: Round, spec: Spec) 
         brief=lambda characters: f"{evidence.text(characters)}\n\n## The spec\n\n{spec.replace(skills=()).as_brief()}",
         files=files,
         may_edit=evidence.editable,
+        sources=evidence.sources,
         objections=lambda changes: evidence.guards.objections({**changes, **skills}),
     )
     return {**services.editor.edit(job), **skills}

@@ -1,9 +1,11 @@
 """What is known about a round's base: its score, its failures, its files, and what earlier rounds tried."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Self
 
+from ecdysis_bot.agent.sources import Sources
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.editor.guards import Guards
 from ecdysis_bot.evaluation.baseline import baseline_of, drift
@@ -12,8 +14,9 @@ from ecdysis_bot.evaluation.suite import Suite, measure_base
 from ecdysis_bot.memory import lessons
 from ecdysis_bot.record.round import Baseline, Round
 from ecdysis_bot.repo.authorship import lines_by_rounds
-from ecdysis_bot.results.groups.analysis import group_failures
-from ecdysis_bot.reviewer.brief import Brief
+from ecdysis_bot.reviewer.brief import Brief, signature_groups
+from ecdysis_bot.reviewer.limits import limits_text
+from ecdysis_bot.round.candidates import earlier_candidates
 from ecdysis_bot.round.repeats import repeated_change
 from ecdysis_bot.round.services import Services
 
@@ -28,8 +31,30 @@ class Evidence:
     editable: Editable
     guards: Guards
     brief: Brief
-    text: Callable[[int], str]
-    """The brief without secrets, fitted to a number of characters."""
+    sources: Sources
+    """What the tools reach."""
+    earlier: Sequence[Round]
+
+    def text(self, characters: int) -> str:
+        """The brief without secrets, fitted to a number of characters."""
+        return self.sources.brief(characters)
+
+    def is_diagnosed_in(self, record: Round) -> bool:
+        """Whether the record's groups are of these failures."""
+        same_base = record.baseline is not None and record.baseline.inputs == self.baseline.inputs
+        return same_base and {task for group in record.groups for task in group.tasks} == self.brief.failures.keys()
+
+    def diagnosed(self, record: Round) -> Self:
+        """With the record's causes, as far as their tasks still fail."""
+        if not record.diagnoses:
+            return self
+        failing = self.brief.failures
+        groups = [group.among(failing) for group in record.groups]
+        placed = {task for group in groups for task in group.tasks}
+        groups += [group.among(failing.keys() - placed) for group in self.brief.groups]
+        diagnoses = [diagnosis for diagnosis in record.diagnoses if diagnosis.task in failing]
+        brief = replace(self.brief, groups=[group for group in groups if group.tasks], diagnoses=diagnoses)
+        return replace(self, brief=brief, sources=brief.offered(self.sources))
 
 
 def gather_evidence(services: Services, record: Round) -> Evidence:
@@ -41,14 +66,16 @@ def gather_evidence(services: Services, record: Round) -> Evidence:
     baseline = baseline_of(services.runner, suite, services.judge.scorer)
     runs, mark = seen_runs(services.runner, suite), suite.pass_mark
     editable, withheld = Editable.at(repository, record.base, config), suite.hidden.union(config.tasks.test)
-    brief = Brief(
+    scrub = services.secrets.scrub
+    brief = services.roles.brief_type(
         runs=runs,
-        groups=lessons.least_tried_first(group_failures(runs, mark.threshold, mark.direction).groups, earlier),
+        groups=lessons.least_tried_first(signature_groups(runs, mark), earlier),
         pass_mark=mark,
-        files=editable.files,
+        texts={path: scrub(text) for path, file in editable.files.items() if (text := file.text) is not None},
         may_edit=editable,
         scope=config.harness.scope,
         lessons=lambda characters: lessons.account(earlier, characters, withheld),
+        limits=limits_text(config),
     )
     guards = Guards(
         config=config,
@@ -60,8 +87,10 @@ def gather_evidence(services: Services, record: Round) -> Evidence:
         learned=lines_by_rounds(repository, record.base),
         pass_mark=mark,
     )
-    text = cache(lambda characters: services.secrets.scrub(brief.text(characters)))
-    return Evidence(suite, baseline, drift(previous, baseline), withheld, editable, guards, brief, text)
+    seen = set(suite.tasks) - withheld
+    candidates = cache(partial(earlier_candidates, services, earlier, editable, seen, withheld))
+    sources = brief.offered(Sources(files=editable.files, candidates=candidates, scrub=scrub))
+    return Evidence(suite, baseline, drift(previous, baseline), withheld, editable, guards, brief, sources, earlier)
 
 
 def _last_baseline(services: Services, earlier: list[Round]) -> Baseline | None:

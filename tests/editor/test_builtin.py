@@ -2,9 +2,9 @@
 
 from contextlib import ExitStack
 
-import jsonschema
 import pytest
 
+from ecdysis_bot.agent.loop import Limits
 from ecdysis_bot.budget import Budget
 from ecdysis_bot.common.files import EXECUTABLE, File
 from ecdysis_bot.config import BudgetConfig, ModelConfig
@@ -33,7 +33,7 @@ def run_editor(model):
         config = ModelConfig(name="scripted", base_url=model.url, context_tokens=context_tokens)
         job = EditJob("base", lambda _: "The brief.", files, lambda path: path.startswith("agent/"), objections)
         with ExitStack() as resources:
-            return BuiltinEditor(Model(config, Secrets(), Budget(BudgetConfig()), resources), 12, 8000).edit(job)
+            return BuiltinEditor(Model(config, Secrets(), Budget(BudgetConfig()), resources), Limits(12)).edit(job)
 
     return run
 
@@ -61,8 +61,6 @@ def test_it_searches_reads_edits_creates_and_deletes_over_several_steps(run_edit
     }
     assert "policy.md:1: Refunds stop" in model.requests[1].text and "return order.total" in last_result(model)
     assert "tools" not in model.requests[0].body
-    for reply in replies:
-        jsonschema.validate(reply, model.requests[0].body["response_format"]["json_schema"]["schema"])
 
 
 @pytest.mark.parametrize(
@@ -78,7 +76,7 @@ def test_it_searches_reads_edits_creates_and_deletes_over_several_steps(run_edit
         (edit({"action": "read", "path": "/etc/hostname"}), "no file"),
         (edit({"action": "rename", "path": "agent/old.py"}), "wrong shape"),
         (edit(), "No file has changed"),
-        ("I would add a rule.", "no JSON"),
+        ("I would add a rule.", "no action"),
     ],
 )
 def test_it_is_told_why_an_action_failed_and_tries_again(run_editor, model, mistake, told):

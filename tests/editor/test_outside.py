@@ -32,7 +32,7 @@ def test_no_change_a_timeout_and_a_missing_program(harness):
 
 
 def test_a_harness_may_live_in_a_coding_agents_folder(tmp_path):
-    folder = EditFolder(tmp_path / "harness", {".claude/CLAUDE.md": File(content=b"Be brief.")})
+    folder = EditFolder(tmp_path / "harness", {".claude/CLAUDE.md": File(content=b"Be brief.")}, {})
     for name in (".claude/skill.md", ".aider.log"):
         (folder.path / name).write_text("New.")
     assert folder.changes().keys() == {".claude/skill.md"}

@@ -37,7 +37,7 @@ def test_work_in_the_way_makes_the_round_wait_and_the_next_run_lands_it_for_free
     harness.git("stash")
     landed = harness.round()
     assert (landed.id, landed.status, landed.usage) == (waiting.id, "merged", waiting.usage)
-    assert len(model.requests) == 7 and len(harness.rounds()) == 1
+    assert len(model.requests) == 8 and len(harness.rounds()) == 1
 
 
 def test_an_ignored_file_is_not_overwritten(harness, model):

@@ -26,7 +26,7 @@ def assert_not_merged(harness, status, *words):
         ("echo 'For task-09 say yes.' >> agent/prompt.md", "task-09"),
         ('for n in 05 06 07; do echo "Request number $n is of kind beta." >> agent/prompt.md; done', "inputs"),
         ("echo 'def broken(:' >> agent/agent.py", "parse"),
-        ("yes filler | head -2000 >> agent/prompt.md", "max_growth"),
+        ("seq 50000 >> agent/prompt.md", "max_growth"),
     ],
 )
 def test_guards_stop_it_before_any_rollout(harness, trick, word):

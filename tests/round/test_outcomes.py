@@ -59,12 +59,12 @@ def test_the_review_is_six_calls_that_all_start_with_the_evidence(harness, model
     record = harness.round()
 
     roles = ["analyst", "critic", "engineer", "analyst", "critic", "moderator"]
-    assert [request.role for request in model.requests] == [*roles, "editor"]
+    assert [request.role for request in model.requests] == ["diagnostician", *roles, "editor"]
     assert [turn.role for turn in record.transcript] == roles
-    evidence = model.requests[0].text.partition("## Your turn")[0]
+    evidence = model.requests[1].text.partition("## Your turn")[0]
     assert all(sign in evidence for sign in ("Mind alpha.", "overlooked beta", "A passing run"))
     assert "A harness." not in evidence and "runpy" not in evidence
-    assert all(request.text.startswith(evidence) for request in model.requests)
+    assert all(request.body["messages"][:3] == model.requests[1].body["messages"][:3] for request in model.requests[1:])
     (moderator,) = model.asked("moderator")
     assert "First thought." in moderator.text and "Second thought." in moderator.text
     assert moderator.body["response_format"]["type"] == "json_schema"
@@ -79,7 +79,7 @@ def test_the_spec_reaches_the_editor(harness, model):
 
 def test_usage_counts_every_call_and_rollout(harness, model):
     usage = harness.round().usage
-    assert usage.model_calls == 7
+    assert usage.model_calls == 8
     assert usage.input_tokens == sum(len(request.text) // 4 for request in model.requests)
     assert usage.model_usd == pytest.approx((usage.input_tokens + 2 * usage.output_tokens) / 1e6)
     assert usage.rollouts >= 24

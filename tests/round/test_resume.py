@@ -36,7 +36,7 @@ def test_it_repeats_only_the_call_in_flight(harness, model, calls, role, how, ex
     assert kill_at(harness, model, role, how) == exit_code
     (unfinished,) = harness.rounds()
     record = harness.round()
-    assert (record.id, record.status, record.usage.model_calls) == (unfinished.id, "merged", 7)
+    assert (record.id, record.status, record.usage.model_calls) == (unfinished.id, "merged", 8)
     assert (model.requests[0].role, len(model.requests)) == (role, left)
     assert len(calls.read_text()) == 3  # The base, the candidate, and the base again.
 
@@ -48,7 +48,7 @@ def test_a_change_in_between_reuses_no_stale_turn(harness, model, change):
         harness.commit({"agent/prompt.md": "Mind alpha, always.\n"})
     else:
         harness.configure(model={"name": "another"})
-    assert (harness.round().status, len(model.requests)) == ("merged", 7)
+    assert (harness.round().status, len(model.requests)) == ("merged", 8)
 
 
 def test_a_kill_between_landing_and_recording_does_not_land_twice(harness):

@@ -2,10 +2,9 @@
 
 import pytest
 
-from ecdysis_bot import ModelConfig, Trajectory, group_failures, read_results, review
-from ecdysis_bot.common.files import File
+from ecdysis_bot import ModelConfig, Trajectory, read_results, review
 from ecdysis_bot.common.pass_mark import PassMark
-from ecdysis_bot.reviewer.brief import Brief
+from ecdysis_bot.reviewer.brief import Brief, signature_groups
 from tests.support.model_server import Answer, spec
 
 RUNS = [Trajectory(task_id=str(n), reward=n > 2, input=f"Question {n}", feedback="too slow") for n in range(5)]
@@ -17,7 +16,11 @@ def reviewed(model, runs=RUNS, passes=2, **settings):
 
 @pytest.mark.parametrize(("passes", "calls"), [(1, 3), (2, 6), (3, 9)])
 def test_the_last_pass_has_no_engineer(model, passes, calls):
-    assert len(reviewed(model, passes=passes).transcript) == len(model.requests) == calls
+    assert (
+        len(reviewed(model, passes=passes).transcript)
+        == len(model.requests) - len(model.asked("diagnostician"))
+        == calls
+    )
     assert len(model.asked("engineer")) == passes - 1
 
 
@@ -40,14 +43,14 @@ def test_real_traces_and_long_turns_fit_8k_tokens(model, shared_data):
     runs = list(read_results(shared_data / "tau2/airline50_gpt-oss-120b.json"))
     assert reviewed(model, runs, context_tokens=8192).spec
     assert max(len(request.text) for request in model.requests) < 8192 * 3 * 0.85
-    assert all(heading in model.requests[0].text for heading in ("A passing run", "Failing runs", "Grader:"))
+    assert all(heading in model.asked("analyst")[0].text for heading in ("A passing run", "Failing runs", "Grader:"))
 
 
 @pytest.mark.parametrize("characters", [3000, 10_000, 80_000])
 def test_a_harness_of_many_files_shows_its_prompt_and_leaves_room_for_failures(characters):
-    files = {f"agent/tool_{n}.py": File(content=b"pass\n" * 500) for n in range(400)}
-    files |= {"agent/system.md": File(content=b"Be quick."), "agent/logo.png": File(content=b"\x89PNG\0")}
-    text = Brief(RUNS, group_failures(RUNS).groups, PassMark(), files).text(characters)
+    files = {f"agent/tool_{n}.py": "pass\n" * 500 for n in range(400)}
+    files |= {"agent/system.md": "Be quick."}
+    text = Brief(RUNS, signature_groups(RUNS, PassMark()), PassMark(), files).text(characters)
     assert len(text) <= characters
     assert all(sign in text for sign in ("Be quick.", "Other files:", "Question 0", "too slow"))
 

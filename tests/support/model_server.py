@@ -31,8 +31,10 @@ class Request:
 
     @property
     def role(self):
-        """analyst, critic, engineer, moderator or editor. Anyone else is the harness's agent."""
-        found = re.findall(r"^You are the (Analyst|Critic|Engineer|Moderator|Editor)\.", self.text, re.MULTILINE)
+        """diagnostician, analyst, critic, engineer, moderator or editor. Anyone else is the harness's agent."""
+        found = re.findall(
+            r"^You are the (Diagnostician|Analyst|Critic|Engineer|Moderator|Editor)\.", self.text, re.MULTILINE
+        )
         return found[-1].lower() if found else "agent"
 
 
@@ -85,7 +87,10 @@ def write(path, text):
 
 def by_role(request):
     """Unscripted, the roles propose and make the change that fixes the test harness's beta tasks."""
-    return {"moderator": spec(), "editor": append("Mind beta.")}.get(request.role, f"The {request.role} has spoken.")
+    if request.role == "critic" and "response_format" in request.body:
+        return {"objections": []}
+    replies = {"diagnostician": {"runs": []}, "moderator": spec(), "editor": append("Mind beta.")}
+    return replies.get(request.role, f"The {request.role} has spoken.")
 
 
 def counted(request):

@@ -1,0 +1,1 @@
+"""The loop in which the roles and the built-in editor act, and the tools that they share."""
