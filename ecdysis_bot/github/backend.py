@@ -4,10 +4,12 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from time import monotonic
 from typing import Literal
 
 from ecdysis_bot.common.errors import EcdysisError, UsageError
 from ecdysis_bot.config import Config
+from ecdysis_bot.github.actions.clock import job_seconds
 from ecdysis_bot.github.activity import Activity
 from ecdysis_bot.github.branch import Branches
 from ecdysis_bot.github.commands import Commands, is_approved
@@ -15,12 +17,18 @@ from ecdysis_bot.github.comments import Comments
 from ecdysis_bot.github.connection import Connection
 from ecdysis_bot.github.display import Display
 from ecdysis_bot.github.lease import Lease
-from ecdysis_bot.github.merging import INTERRUPTED, PROTECTED, Merging
+from ecdysis_bot.github.merge_queue import MergeQueue
+from ecdysis_bot.github.merging import INTERRUPTED, Merging
 from ecdysis_bot.github.origin import Origin
+from ecdysis_bot.github.protected_merging import ProtectedMerging
+from ecdysis_bot.github.protection import Rules, read_rules
 from ecdysis_bot.github.publishing import Publishing
 from ecdysis_bot.github.pulls import Pulls
+from ecdysis_bot.github.refusals import Protected
 from ecdysis_bot.github.reverts import Reverts
-from ecdysis_bot.record.round import Round
+from ecdysis_bot.github.waiting import Timer, Wait
+from ecdysis_bot.record.round import UNFINISHED, Round
+from ecdysis_bot.repo.backend import BaseMoved
 from ecdysis_bot.repo.history import History
 from ecdysis_bot.repo.local_backend import local_lock
 from ecdysis_bot.repo.repository import Repository
@@ -44,6 +52,7 @@ class GitHubBackend:
         self._repository, self._config_of, self._secrets = repository, config_of, connection.secrets
         self._touched: dict[str, Round] = {}
         self._just_synced: object = None
+        self._connection, self._deadline = connection, monotonic() + job_seconds()
 
         self._lease = Lease(connection, repository)
         self._origin = origin = Origin(connection.remote, repository, history, self._lease, self.base_branch)
@@ -53,8 +62,12 @@ class GitHubBackend:
         self._display = display = Display(origin, pulls, comments, commands, self._same_inputs)
         self._activity = activity = Activity(repository, origin, branches, pulls, commands, self._same_inputs)
         self._publishing = Publishing(history, origin, branches, pulls, activity, display, connection.secrets)
-        self._merging = Merging(connection, repository, origin, branches, pulls, activity, display)
-        self._reverts = Reverts(connection, origin, pulls, display)
+        self._branches, self._queue = branches, MergeQueue(connection, self.base_branch)
+        self._merging = merging = Merging(repository, origin, pulls, activity, display)
+        self._protected = ProtectedMerging(
+            connection, repository, origin, branches, pulls, self._queue, merging, self.save
+        )
+        self._reverts = Reverts(connection, repository, origin, pulls, display)
 
     @contextmanager
     def exclusive(self, *, across_machines: bool = True) -> Iterator[None]:
@@ -89,14 +102,13 @@ class GitHubBackend:
         approval = self._config_of(self._origin.head).github.approval
         if approval == "spec" and not is_approved(record, "spec"):
             return record.waiting("spec_approval", "The spec needs approval before the round goes on.")
-        if before == "editing" or is_approved(record, "merge"):
+        if before == "editing" or approval != "merge" or is_approved(record, "merge"):
             return None
-        if approval == "merge":
-            return record.waiting("merge_approval", "The change passed the gate, and needs approval to merge.")
-        pull = record.pull_request and self._pulls.last_seen(record.pull_request.number)
-        if pull and self._commands.has_asked(record, pull, "merge"):  # An earlier run found the base protected.
-            return record.waiting("merge_approval", PROTECTED)
-        return None
+        if (rules := read_rules(self._connection, self.base_branch)).binding:
+            record = self._protected.with_final_head(record, rules)
+        if record.finished:
+            return record
+        return record.waiting("merge_approval", "The change passed the gate, and needs approval to merge.")
 
     def save(self, record: Round) -> Round:
         self._lease.check()
@@ -107,16 +119,37 @@ class GitHubBackend:
     def land(self, record: Round, commit: str) -> Round:
         # No work lies between a look that already had this verdict and the landing, so another would show nothing new.
         synced = record if self._just_synced == _judged(record) else self.sync(record)
-        if synced.finished:
-            return synced
-        if not (synced.verdict and synced.pull_request):
-            return synced.waiting("next_run", INTERRUPTED)
-        return self._held_by_comment(synced, "landing") or self._merging.land(
-            synced, synced.pull_request.number, commit
-        )
+        rules, timer = read_rules(self._connection, self.base_branch), Timer(self._deadline)
+        try:
+            while isinstance(outcome := self._try_landing(synced, commit, rules), Wait):
+                if not timer.pause(outcome):
+                    return outcome.record
+                synced = self.sync(outcome.record.waiting("next_run", UNFINISHED))
+            return outcome
+        finally:
+            self._queue.leave()  # Unwatched, it could merge onto a base that was not scored.
 
     def undo(self, record: Round, head: str, revert: str, reason: str) -> Round:
         return self._reverts.undo(record, head, revert, reason)
+
+    def _try_landing(self, record: Round, commit: str, rules: Rules) -> Round | Wait:
+        if record.verdict and not record.finished:
+            if held := self._held_by_comment(record, "landing"):
+                return held
+            if self._origin.head != record.base:
+                raise BaseMoved
+            record = self._protected.with_final_head(record, rules) if rules.binding else record
+        if record.finished or not (record.verdict and record.candidate and record.pull_request):
+            return _interrupted(record)
+        if rules.binding or self._branches.is_landing(record, record.candidate):
+            commit = record.candidate
+        if not (pull := self._merging.show_head(record, record.pull_request.number, commit)):
+            return _interrupted(self.sync(record))
+        if not rules.binding:
+            with suppress(Protected):  # By a rule that the API does not show.
+                return self._merging.push(record, commit)
+            record, rules = record.replace(candidate=commit, pushed=commit), rules.replace(pull_request=True)
+        return self._protected.land(record, pull, rules)
 
     def _held_by_comment(self, record: Round, before: Literal["editing", "landing"]) -> Round | None:
         if record.pull_request and self._commands.is_held(record, self._pulls.last_seen(record.pull_request.number)):
@@ -134,6 +167,10 @@ class GitHubBackend:
                 for record in records:
                     link = f"\n{record.pull_request.url}\n" if record.pull_request else ""
                     summary.write(self._secrets.scrub(f"{markdown.summary(record)}{link}\n"))
+
+
+def _interrupted(record: Round) -> Round:
+    return record if record.finished else record.waiting("next_run", INTERRUPTED)
 
 
 def _judged(record: Round) -> object:

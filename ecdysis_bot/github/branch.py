@@ -36,7 +36,7 @@ class Branches:
     def keep_pushes(self, record: Round, tip: str, head: str, *, just_edited: bool) -> Round:
         """Rebuild a candidate that the bot made, or carried over, so that it comes after what people pushed."""
         repository, candidate = self._repository, record.candidate
-        if not (candidate and pushes(record)):
+        if not (candidate and pushes(record)) or self.is_landing(record, candidate):
             return record
         if not repository.is_ancestor(theirs := pushes(record)[-1].source, tip):
             tip = theirs  # The branch was squashed for a landing that did not happen.

@@ -48,9 +48,6 @@ class Commands:
             text = f"**Waiting for a person.** {inert(record.reason)}\n\n{_USAGE}"
             self._comments.put(pull, f"ask-{len(asked) + 1}-{subject(record, stage)}", text)
 
-    def has_asked(self, record: Round, pull: Pull, stage: Stage) -> bool:
-        return subject(record, stage) in _questions(self._comments.last_seen(pull))
-
     def sync(self, record: Round, pull: Pull) -> Round:
         comments = list(self._comments.read(pull))
         synced = {action.source for action in record.actions}

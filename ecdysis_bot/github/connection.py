@@ -4,10 +4,12 @@ import os
 import time
 from collections.abc import Callable
 from functools import cached_property
+from itertools import count
 from typing import Any, TypeVar
 
 import requests
 from github import Auth, Github, GithubException, GithubIntegration
+from github.GithubApp import GithubApp
 from github.Repository import Repository as GitHubRepository
 
 from ecdysis_bot.common.errors import EcdysisError, UsageError
@@ -22,6 +24,8 @@ T = TypeVar("T")
 
 RATE_LIMIT_PATIENCE = 90
 """Seconds that one call may wait for a rate limit to pass."""
+
+_ACTIONS_LOGIN = "github-actions[bot]"
 
 # PyGithub's own retry repeats writes blindly, and its pauses are meant for bulk jobs, not a few calls an hour.
 _CLIENT: dict[str, Any] = {
@@ -68,10 +72,21 @@ class Connection:
     @cached_property
     def login(self) -> str:
         """Whose name the bot's comments bear."""
-        if app := self._app:
-            return f"{self.call('read its App', 'metadata: read', app.get_app).slug}[bot]"
+        if app := self._app_details:
+            return f"{app.slug}[bot]"
         # The Actions token may not ask who it is.
-        return self.optional(lambda: self._github.get_user().login) or "github-actions[bot]"
+        return self.optional(lambda: self._github.get_user().login) or _ACTIONS_LOGIN
+
+    @property
+    def is_actions_token(self) -> bool:
+        return os.environ.get("GITHUB_ACTIONS") == "true" and self.login == _ACTIONS_LOGIN
+
+    def is_own_app(self, app_id: int) -> bool:
+        return self._app_details is not None and self._app_details.id == app_id
+
+    @cached_property
+    def _app_details(self) -> GithubApp | None:
+        return self.call("read its App", "metadata: read", self._app.get_app) if self._app else None
 
     def call(
         self, doing: str, permission: str, request: Callable[[], T], already: Callable[[], T | None] | None = None
@@ -112,6 +127,25 @@ class Connection:
             return self.call("read the repository's settings", "metadata: read", request)
         except Refused:
             return None
+
+    def send(self, method: str, path: str, body: object = None, **query: int) -> Any:
+        """A request under the repository's address that PyGithub has no method for. Wrap it in `call`."""
+        return self.repo.requester.requestJsonAndCheck(method, f"{self.repo.url}/{path}", query, input=body)[1]
+
+    def read(self, path: str, **query: int) -> Any:
+        """None if the token may not read it, or the server does not have it."""
+        return self.optional(lambda: self.send("GET", path, None, **query))
+
+    def read_list(self, path: str, key: str = "") -> list[Any] | None:
+        """Every page of a list, which the answer is or has under `key`."""
+        found: list[Any] = []
+        for page in count(1):
+            if (answer := self.read(path, per_page=_CLIENT["per_page"], page=page)) is None:
+                return None
+            found += (items := (answer[key] if key else answer) or [])
+            if len(items) < _CLIENT["per_page"]:
+                break
+        return found
 
     def _find_app(self) -> GithubIntegration | None:
         app_id, key = (os.environ.get(name, "").strip() for name in ("ECDYSIS_APP_ID", "ECDYSIS_APP_PRIVATE_KEY"))

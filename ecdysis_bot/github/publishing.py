@@ -159,8 +159,8 @@ def _dropped(record: Round) -> bool:
 
 
 def _only_taken_up(before: Round, record: Round) -> bool:
-    """A run that looks at a round which still waits for a person should leave no trace."""
-    if before.waiting_for not in ("spec_approval", "merge_approval") or record.reason != UNFINISHED:
+    """A run that looks at a round which still waits for a person or for checks should leave no trace."""
+    if before.waiting_for not in ("spec_approval", "merge_approval", "checks") or record.reason != UNFINISHED:
         return False
     unsaid = {name: getattr(before, name) for name in ("reason", "waiting_for", "updated", "batches", "pushed")}
     return record.replace(**unsaid) == before

@@ -28,6 +28,7 @@ _POLLS = (0.5, 1, 1.5, 2, 3, 4)
 
 class Pull(Frozen):
     number: int
+    node_id: str
     url: str
     author: str
     title: str
@@ -39,6 +40,8 @@ class Pull(Frozen):
     merged: bool
     merge_commit: str | None
     merged_by: str
+    merge_state: str
+    """Whether GitHub would merge it without a bypass, such as `clean` or `blocked`."""
 
 
 class Pulls:
@@ -90,18 +93,33 @@ class Pulls:
             self._call(f"update pull request {number}", WRITE, partial(handle.edit, **changes))
             self._note(handle)
 
-    def squash(self, number: int, head: str, message: str) -> Pull:
-        """Ask the server to merge. It checks the branch's rules, and that the head is still `head`."""
+    def approvals(self, number: int) -> int:
+        """At most this many count: GitHub also asks who gave them."""
+        reviews = self._call("read the reviews", WRITE, lambda: list(self._handle(number).get_reviews()))
+        latest = {review.user.login: review.state for review in reviews if review.user and review.state != "COMMENTED"}
+        return sum(state == "APPROVED" for state in latest.values())
+
+    def merge(self, pull: Pull, message: str, method: str, *, bypass: bool) -> str:
+        """The commit that the server made. It checks the branch's rules, and that the head is still the same."""
         title, _, body = self._connection.secrets.scrub(message).partition("\n\n")
-
-        def merge() -> Pull:
-            self._handle(number).merge(body, title, "squash", head)
-            return self.read(number)
-
-        def already() -> Pull | None:
-            return pull if (pull := self.read(number)).merged else None
-
-        return self._call(f"merge pull request {number}", "contents: write", merge, already)
+        fields = {"commit_title": title, "commit_message": body, "merge_method": method, "sha": pull.head}
+        call = partial(self._call, f"merge pull request {pull.number}", "contents: write")
+        send, path = self._connection.send, f"pulls/{pull.number}/merge"
+        try:
+            # Only this endpoint can be told to use no bypass.
+            only_async = {"merge_action": "direct_merge", "bypass_rules": bypass}
+            answer = call(partial(send, "PUT", f"{path}-async", fields | only_async))
+        except Refused as refusal:
+            if refusal.status != 404:  # Enterprise Server lacks it.
+                raise
+            return str(call(partial(send, "PUT", path, fields))["sha"])
+        for pause in _POLLS:
+            if answer["status"] == "pending":
+                time.sleep(pause)
+                answer = call(partial(send, "GET", f"{path}-async/{answer['details']['uuid']}"))
+        if answer["status"] != "merged":
+            raise Refused(f"GitHub did not merge pull request {pull.number}.", 405, answer["details"]["message"])
+        return str(answer["details"]["sha"])
 
     def label(self, number: int, name: str) -> None:
         """Swap the bot's label and keep people's. Labels are a convenience, so a refusal stops nothing."""
@@ -146,6 +164,7 @@ class Pulls:
     def _note(self, pull: PullRequest) -> Pull:
         self._seen[pull.number] = Pull(
             number=pull.number,
+            node_id=pull.node_id or "",
             url=pull.html_url,
             author=pull.user.login,
             title=pull.title,
@@ -157,5 +176,6 @@ class Pulls:
             merged=bool(pull.merged),
             merge_commit=pull.merge_commit_sha if pull.merged else None,
             merged_by=pull.merged_by.login if pull.merged_by else "",
+            merge_state=pull.mergeable_state or "",
         )
         return self._seen[pull.number]

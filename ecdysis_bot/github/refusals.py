@@ -12,6 +12,7 @@ PULL_REQUESTS_SETTING = (
     'Switch on "Allow GitHub Actions to create and approve pull requests" under Settings > Actions > General > '
     "Workflow permissions (an organisation's own setting comes first), or give the bot a GitHub App."
 )
+USE_AN_APP = "To mend that, give the bot a GitHub App: set ECDYSIS_APP_ID and ECDYSIS_APP_PRIVATE_KEY."
 _NEW_TOKEN = "Set GITHUB_TOKEN to a token that has not expired, or check ECDYSIS_APP_ID and ECDYSIS_APP_PRIVATE_KEY."
 _PROTECTED = re.compile(r"GH006|GH013|protected branch|repository rule violations|pre-receive hook declined", re.I)
 _DENIED = re.compile(r"error: 403|Permission to .* denied|Write access .* not granted|permission denied for", re.I)

@@ -7,11 +7,13 @@ from ecdysis_bot.common.progress import log
 from ecdysis_bot.github.connection import Connection
 from ecdysis_bot.github.display import Display
 from ecdysis_bot.github.origin import BranchMoved, Origin
-from ecdysis_bot.github.protection import protection_of
+from ecdysis_bot.github.protection import read_rules
 from ecdysis_bot.github.pulls import Pulls
 from ecdysis_bot.github.refusals import Protected
+from ecdysis_bot.github.signing import signed_copy
 from ecdysis_bot.record.round import Round
 from ecdysis_bot.repo.backend import BaseMoved
+from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.report import markdown
 from ecdysis_bot.report.text import quoted
 
@@ -21,6 +23,7 @@ BRANCH_PREFIX = "ecdysis/revert/"
 @dataclass
 class Reverts:
     connection: Connection
+    repository: Repository
     origin: Origin
     pulls: Pulls
     display: Display
@@ -30,7 +33,8 @@ class Reverts:
         if self.origin.head != head:
             raise BaseMoved
         try:
-            if protection_of(self.connection, base_branch) != "reviews":
+            rules = read_rules(self.connection, base_branch)
+            if not rules.binding or (rules.own_token and not rules.pull_request):
                 with suppress(Protected):
                     self.origin.push({base_branch: revert})
                     return record.replace(reverted=revert)
@@ -43,6 +47,8 @@ class Reverts:
         pull = self.pulls.find(branch)
         if not pull or not pull.open:
             self.origin.push({branch: revert})
+            if (signed := signed_copy(self.connection, self.repository, revert)) != revert:
+                self.origin.push({branch: signed})
             title = f'Revert "{markdown.title(record)}"'
             pull = self.pulls.open(branch, self.origin.base_branch, title, _body(record, reason))
         log.info("The base is protected, so the rollback waits for a person to merge %s", pull.url)

@@ -23,7 +23,7 @@ _OUTPUT = re.compile(r"(?<=\S)(\s*\n| The end of its output:| The collector repo
 
 Status = Literal["merged", "rejected", "inconclusive", "no_candidate", "no_failures", "waiting", "error"]
 Stage = Literal["review", "edit", "judge", "land"]
-WaitingFor = Literal["next_run", "spec_approval", "merge_approval", "clean_files", "steady_base"]
+WaitingFor = Literal["next_run", "spec_approval", "merge_approval", "checks", "clean_files", "steady_base"]
 
 
 def now() -> datetime:

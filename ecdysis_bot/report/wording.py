@@ -17,6 +17,7 @@ _WAITING = {
     "next_run": "In progress",
     "spec_approval": "Waiting for approval of the spec",
     "merge_approval": "Waiting to be merged",
+    "checks": "Waiting for checks",
     "clean_files": "Waiting for uncommitted work",
     "steady_base": "Waiting for the base to settle",
 }

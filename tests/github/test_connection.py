@@ -1,11 +1,10 @@
 """Signing in, and where the token goes."""
 
 import pytest
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
 
 from ecdysis_bot.common.errors import EcdysisError, UsageError
 from ecdysis_bot.github.check import permission_problems
+from tests.support.forge.hosted import app_key
 from tests.support.forge.messages import BAD_CREDENTIALS, Reply
 
 
@@ -20,8 +19,6 @@ def can_push(harness):
 
 def test_an_app_finds_its_installation_and_pushes_with_its_token(team, forge, harness, monkeypatch):
     team.host()
-    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL
-    key = rsa.generate_private_key(65537, 2048).private_bytes(pem, form, serialization.NoEncryption())
     monkeypatch.setenv("GITHUB_TOKEN", "not-the-one-to-use")
     monkeypatch.setenv("ECDYSIS_APP_ID", "12")
     with pytest.raises(UsageError, match="needs both"):
@@ -29,16 +26,17 @@ def test_an_app_finds_its_installation_and_pushes_with_its_token(team, forge, ha
     monkeypatch.setenv("ECDYSIS_APP_PRIVATE_KEY", "key.pem")
     with pytest.raises(UsageError, match="no private key"):
         connect(harness)
-    monkeypatch.setenv("ECDYSIS_APP_PRIVATE_KEY", key.decode())
+    monkeypatch.setenv("ECDYSIS_APP_PRIVATE_KEY", app_key())
     with pytest.raises(UsageError, match="Install the App"):
         connect(harness)
 
-    grant = {"token": forge.env["GITHUB_TOKEN"], "expires_at": "2100-01-01T00:00:00Z"}
-    forge.proxy.route("GET", "/installation", lambda *_: Reply(200, {"id": 34}))
-    forge.proxy.route("POST", "/app/installations/34/access_tokens", lambda *_: Reply(201, grant))
-    forge.proxy.route("GET", "^/app", lambda *_: Reply(200, {"slug": "trainer"}))
+    forge.install_app()
     connection = connect(harness)
-    assert can_push(harness) and connection.login == "trainer[bot]" and connection.secrets.found_in(grant["token"])
+    assert (
+        can_push(harness)
+        and connection.login == "trainer[bot]"
+        and connection.secrets.found_in(forge.env["GITHUB_TOKEN"])
+    )
 
 
 def test_a_missing_or_stale_token_says_what_to_set(team, forge, harness, monkeypatch):

@@ -1,6 +1,8 @@
 """Tries the collector on a few tasks: that it works, that it takes a subset, and that it runs the checkout's files."""
 
+import math
 import random
+import time
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
@@ -26,6 +28,8 @@ class Probe:
         self._repository, self._base, self._config = repository, base, config
         self._limit: int | None = None
         self.works = False
+        self.rollout_seconds = math.inf
+        """The least that was seen, since some calls include the setup."""
 
     def environment(self) -> dict[str, str]:
         """What the collector has to be given with each call."""
@@ -52,7 +56,10 @@ class Probe:
     def run(self, collector: Collector, commit: str, tasks: Sequence[str] | None, limit: int | None) -> Collected:
         self._limit = limit
         call = Call(commit=commit, tasks=tuple(tasks) if tasks else None, seed=random.randrange(2**31))
+        started = time.monotonic()
         [collected] = collector.collect([call])
+        if commit == self._base and (scored := len(_scores(collected))):
+            self.rollout_seconds = min(self.rollout_seconds, (time.monotonic() - started) / scored)
         return collected
 
     def _sample(self, collector: Collector, size: int) -> Collected:

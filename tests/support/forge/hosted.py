@@ -5,7 +5,18 @@ import time
 from base64 import b64encode
 from secrets import token_hex
 
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from tests.support.forge.messages import Reply
 from tests.support.forge.proxy import Proxy
+
+APP_ID = 12
+
+
+def app_key():
+    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL
+    return rsa.generate_private_key(65537, 2048).private_bytes(pem, form, serialization.NoEncryption()).decode()
 
 
 def wait_until(condition):
@@ -97,6 +108,14 @@ class Forge:
 
     def protect(self, **rules):
         self.api("POST", "/branch_protections", {"rule_name": "main", "enable_push": False, **rules})
+
+    def install_app(self):
+        """The variables that sign in as it. Its token is the bot's."""
+        grant = {"token": self.env["GITHUB_TOKEN"], "expires_at": "2100-01-01T00:00:00Z"}
+        self.proxy.route("GET", "/installation", lambda *_: Reply(200, {"id": 34}))
+        self.proxy.route("POST", "/app/installations/34/access_tokens", lambda *_: Reply(201, grant))
+        self.proxy.route("GET", "^/app", lambda *_: Reply(200, {"id": APP_ID, "slug": "trainer"}))
+        return {"ECDYSIS_APP_ID": str(APP_ID), "ECDYSIS_APP_PRIVATE_KEY": app_key()}
 
     def on_push(self, script):
         """Shell lines that run on the server for each ref of a push, with $old, $new and $ref. `exit 1` refuses."""

@@ -3,7 +3,7 @@
 import re
 import time
 
-from tests.support.forge.messages import NO_PERMISSION, Reply, invalid
+from tests.support.forge.messages import NO_PERMISSION, NOT_FOUND, Reply, invalid
 
 
 def answer(gitea, request):
@@ -21,6 +21,8 @@ def answer(gitea, request):
     match request.method, rest.split("/"):
         case "PUT", ["pulls", _, "merge"]:
             reply = _merge(ask, request)
+        case "PUT", ["pulls", _, "merge-async"]:  # As on Enterprise Server.
+            reply = NOT_FOUND
         case "POST", ["pulls"]:
             reply = ask()
             if reply.status == 409:
@@ -66,6 +68,9 @@ def _rename_fields(thing, repository_url):
         thing["head"]["ref"] = thing["head"]["label"]
     elif "pull_request_url" in thing:
         thing["url"] = f"{repository_url}/issues/comments/{thing['id']}"
+    elif "statuses" in thing:
+        for status in thing["statuses"] or ():
+            _rename_fields(status, repository_url)
     elif "context" in thing:
         thing["state"] = thing["status"]
     elif thing.get("permission") == "owner":
