@@ -49,20 +49,20 @@ def test_a_scheduled_round_with_two_shards_merges_and_is_rolled_back(act, forge,
 
     assert f"uv was asked to: tool install --python 3.12 ecdysis-bot @ git+{SOURCE}" in log
     assert forge.git("show", "main:my agent/agent/prompt.md") == "Mind alpha.\nMind beta.", log
-    assert [len(run.shards) for run in act.service.runs] == [1, 2, 2]
-    assert forge.gate(act.service.runs[-1].inputs["commit"]) == "success"
+    assert [len(run.shards) for run in act.service.runs] == [1, 2, 2, 2]  # The last checks the base again.
+    assert forge.gate(act.service.runs[2].inputs["commit"]) == "success"
     assert "0.33 → 0.67" in log.partition("Summary -")[2]
     assert not act.service.stored()
     # Looks at runs and their artifacts are polling, and so is a look that repeats the one before.
     sent = [str(request) for request in forge.proxy.requests if request.path.startswith("/repos/")]
     sent = [each for each, _ in groupby(sent) if not re.match(r"GET .*/actions/.*runs", each)]
     print(f"{len(sent)} API calls, polling aside")
-    assert len(sent) <= 30, sent
 
     reason = '--it was $(wrong) and "worse"'
     succeeded(act.run(rollback, "workflow_dispatch", {"inputs": {"reason": reason}}))
     assert forge.git("show", "main:my agent/agent/prompt.md") == "Mind alpha."
     assert reason in forge.git("log", "-1", "--format=%B", "main")
+    assert len(sent) <= 30, sent
 
 
 def test_only_a_writers_command_wakes_the_rounds_own_harness_and_no_new_round_starts(act, forge, harness):
