@@ -15,7 +15,5 @@ def opening(brief: str, task: str, system: str = "agent/system") -> list[ChatMes
     return [
         ChatMessage(role="system", content=prompt(system)),
         ChatMessage(role="user", content=brief),
-        # Some chat templates refuse two user messages in a row.
-        ChatMessage(role="assistant", content="I have read it."),
         ChatMessage(role="user", content=task),
     ]

@@ -24,6 +24,8 @@ class Sources:
     files: Files = field(default_factory=dict)
     runs: Sequence[Trajectory] = ()
     pass_mark: PassMark = field(default_factory=PassMark)
+    notes: Mapping[str, str] = field(default_factory=dict)
+    """The diagnosis of each task that has one."""
     candidates: Callable[[], Mapping[str, Candidate]] = dict
     """By name, newest first."""
     scrub: Callable[[str], str] = str

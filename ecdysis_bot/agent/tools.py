@@ -10,10 +10,10 @@ from ecdysis_bot.agent.result import Result, Tool, paged
 from ecdysis_bot.agent.sources import Candidate, Sources
 from ecdysis_bot.common.files import Files
 from ecdysis_bot.common.phrases import count
-from ecdysis_bot.results.run_text import side_by_side, whole
+from ecdysis_bot.results.run_text import fields, side_by_side
 from ecdysis_bot.results.trajectory import Trajectory
 
-AROUND_A_HIT = 120
+AROUND_A_HIT, HITS_PER_RUN = 120, 3
 
 
 def tidy(path: str) -> str:
@@ -72,17 +72,28 @@ class ReadingTools:
             raise not_found("run of task", action["task"], {run.task_id for run in runs})
         # The brief shows the usual system message.
         shown = self._sources.runs[:1] if action.attributes.get("system") != "yes" else ()
-        return paged(action, self._scrub(side_by_side(chosen, shown, 'system="yes" shows it')))
+        text = side_by_side(chosen, shown, 'system="yes" shows it')
+        if "candidate" not in action.attributes and (note := self._sources.notes.get(action["task"])):
+            text += f"\n\nIts diagnosis:\n{note}"
+        return paged(action, self._scrub(text))
 
     def search_runs(self, action: Action) -> Result:
         wanted, runs = _pattern(action), self._runs(action)
-        found = [(run, hits) for run in runs if (hits := list(_hits(wanted, self._scrub(whole(run, system=False)))))]
+        texts = ((run, self._scrub("\n".join(fields(run).values()))) for run in runs)
+        found = [(run, hits) for run, text in texts if (hits := [hit for _, hit in _hits(wanted, text)])]
         failing, hit = sum(map(self._fails, runs)), sum(self._fails(run) for run, _ in found)
         heading = (
             f"{action['text']} is in {hit} of {count(failing, 'failing run')} "
             f"and {len(found) - hit} of {count(len(runs) - failing, 'passing run')}:"
         )
-        return paged(action, "\n".join(f"{self._label(run)}: {hit}" for run, hits in found for _, hit in hits), heading)
+        lines = []
+        for run, hits in found:
+            more = f"; read_run shows the other {len(hits) - HITS_PER_RUN}" * (len(hits) > HITS_PER_RUN)
+            lines += [
+                f"{self._label(run)}, {count(len(hits), 'line')}{more}:",
+                *(f"  {h}" for h in hits[:HITS_PER_RUN]),
+            ]
+        return paged(action, "\n".join(lines), heading)
 
     def list_candidates(self, action: Action) -> Result:
         lines = [f"{name}: {candidate.summary}" for name, candidate in self._sources.candidates().items()]

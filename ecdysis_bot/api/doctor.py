@@ -9,9 +9,10 @@ from ecdysis_bot.api.invocation import Invocation
 from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.llm.model import Model
-from ecdysis_bot.onboarding.doctor import actions, noise, settings, workflows
+from ecdysis_bot.onboarding.doctor import actions, context, noise, settings, workflows
 from ecdysis_bot.onboarding.doctor.probe import Probe
 from ecdysis_bot.onboarding.doctor.result import CheckResult, attempt, failed, passed, skipped, warning
+from ecdysis_bot.repo.commit_texts import CommitTexts
 
 
 class Doctor(Invocation):
@@ -85,6 +86,9 @@ class Doctor(Invocation):
     def _eval_works(self, probe: Probe, runners: Runners, with_noise: bool) -> Iterator[CheckResult]:
         collector, config = runners.collector, self.config
         yield from probe.check(collector, self._editable.own_files)
+        if probe.works:
+            texts = CommitTexts(self.repository, self.base_commit, self._editable.files)
+            yield context.check(probe.runs, texts, self._editable)
         if with_noise and probe.works:
             passes = (probe.run(collector, self.base_commit, config.tasks.train, None) for _ in range(2))
             yield from attempt("noise", noise.check(passes, config))

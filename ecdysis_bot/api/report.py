@@ -1,13 +1,16 @@
 """The history as text: one round, or all of them as a page. None of it needs a model or a config."""
 
+import difflib
 from typing import Any
 
 from ecdysis_bot.api.project import Project
 from ecdysis_bot.common.errors import UsageError
+from ecdysis_bot.memory.traces import KEPT_ROUNDS, Traces
 from ecdysis_bot.record.round import Round
 from ecdysis_bot.repo.repository import GitError
 from ecdysis_bot.report import markdown, terminal
 from ecdysis_bot.report.summary_json import as_json
+from ecdysis_bot.results.trajectory import Trajectory
 
 
 def html_report(project: Project) -> str:
@@ -28,6 +31,32 @@ def round_markdown(project: Project, record: Round) -> str:
 
 def round_json(project: Project, record: Round) -> dict[str, Any]:
     return as_json(record) | record.model_dump(mode="json", exclude={"batches"}) | {"diff": round_diff(project, record)}
+
+
+def task_runs(project: Project, record: Round, task: str) -> tuple[list[Trajectory], list[Trajectory]]:
+    """A task's runs on the round's base, and on its candidate."""
+    traces = Traces(project.repository.state_dir)
+    sides = [traces.of(record.id, commit or "") for commit in (record.base, record.candidate)]
+    if not any(sides):
+        raise UsageError(
+            f"No run of round {record.id} is kept here. Runs stay on the machine that ran the round, "
+            f"for its last {KEPT_ROUNDS} rounds."
+        )
+    before, after = ([run for run in side if run.task_id == task] for side in sides)
+    if not (before or after):
+        known = {run.task_id for side in sides for run in side}
+        nearest = ", ".join(difflib.get_close_matches(task, known, n=3, cutoff=0))
+        raise UsageError(f"Round {record.id} has no run of a task `{task}`. The nearest ids: {nearest}.")
+    return before, after
+
+
+def task_text(project: Project, record: Round, task: str) -> str:
+    return project.scrub(terminal.task_text(record, task, *task_runs(project, record, task)))
+
+
+def task_json(project: Project, record: Round, task: str) -> dict[str, Any]:
+    before, after = ([run.model_dump(mode="json") for run in side] for side in task_runs(project, record, task))
+    return {"before": before, "after": after}
 
 
 def find_round(project: Project, name: str | None = None) -> Round:

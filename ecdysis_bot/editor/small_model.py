@@ -12,6 +12,7 @@ from ecdysis_bot.agent.actions import Action
 from ecdysis_bot.agent.opening import brief_size
 from ecdysis_bot.common.files import is_prose
 from ecdysis_bot.common.frozen import Frozen
+from ecdysis_bot.common.phrases import clip
 from ecdysis_bot.common.prompting import prompt
 from ecdysis_bot.config import EMBEDDED, ModelConfig
 from ecdysis_bot.editor.builtin import Session
@@ -20,10 +21,10 @@ from ecdysis_bot.editor.protocol import EditJob
 from ecdysis_bot.llm.chat import ChatMessage, Reply
 from ecdysis_bot.llm.schema import one_of
 from ecdysis_bot.record.spec import ProposedChange, Spec
-from ecdysis_bot.reviewer.brief import Brief
+from ecdysis_bot.reviewer.brief import HARNESS_SHARE, Brief
 from ecdysis_bot.reviewer.roles import Roles
 
-FILES_SHARE, CHARACTERS_PER_EXAMPLE = 0.4, 2500
+CHARACTERS_PER_EXAMPLE = 2500
 
 _Sentence = Annotated[str, Field(json_schema_extra={"minLength": 10})]
 
@@ -49,8 +50,11 @@ class SmallBrief(Brief):
     def _system_message(self, room: int) -> str:
         return ""
 
+    def _task_lists(self, room: int) -> list[str]:
+        return [clip(", ".join(group.tasks), room // 4) for group in self.groups]
+
     def _room_for_files(self, characters: int, left: int) -> int:
-        return int(characters * FILES_SHARE)
+        return int(characters * HARNESS_SHARE)
 
     def _examples(self, room: int, characters: int) -> str:
         return self._excerpts(room, max(3, characters // CHARACTERS_PER_EXAMPLE))

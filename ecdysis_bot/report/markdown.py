@@ -20,6 +20,7 @@ SECTION_LIMIT = 54_000
 
 # The summary shows this many items of a list. With the lengths below, it fits even if every character is escaped.
 _ROWS, _ITEMS = 20, 6
+_LOOK_UPS = 140
 
 _REVISE_OR_REJECT = (
     "- `/ecdysis revise WHAT TO CHANGE` asks for a new spec\n"
@@ -55,7 +56,7 @@ def review(record: Round, diff: str = "") -> str:
         _details(record),
         *(("## Spec", _full_spec(record.spec)) if record.spec else ()),
         "## Transcript" if record.transcript else "",
-        *(f"### {wording.speaker(turn)}\n\n{quoted(_speech(turn))}" for turn in record.transcript),
+        *(_join(f"### {wording.speaker(t)}", _looked_at(t), quoted(_speech(t))).rstrip() for t in record.transcript),
         diff and f"## Diff\n\n{fenced(diff, 'diff')}",
     )
 
@@ -68,8 +69,14 @@ def review_sections(record: Round) -> list[str]:
         sections += [f"### Spec\n\n{spec}"] if len(spec) < SECTION_LIMIT else _quoted_folds("Spec", spec)
     for turn in record.transcript:
         folds = _quoted_folds(wording.speaker(turn), _speech(turn))
+        folds += [_looked_at(turn)] if turn.looked_at else []
         sections += [f"### Transcript\n\n{folds[0]}", *folds[1:]] if turn is record.transcript[0] else folds
     return sections
+
+
+def _looked_at(turn: Turn) -> str:
+    label = f"{wording.speaker(turn)}: {wording.count(len(turn.looked_at), 'look-up')}"
+    return _fold(label, _bullets(inert(each, 120) for each in turn.looked_at[:_LOOK_UPS])) if turn.looked_at else ""
 
 
 def _speech(turn: Turn) -> str:
@@ -134,9 +141,18 @@ def _people(record: Round, latest: int, length: int | None) -> list[str]:
 
 
 def _evidence(record: Round) -> str:
-    rows = [(inert(group.key, 120), f"{group.failures:,}", _names(group.tasks, 3)) for group in record.groups[:10]]
+    groups = [group for group in record.groups if group.fault == "harness"]
+    rows = [(inert(group.key, 240), f"{group.failures:,}", _names(group.tasks, 3)) for group in groups[:10]]
     table = _table(("Failure group", "Failures", "Tasks"), rows)
-    return table and _fold(f"Evidence: {wording.count(len(record.groups), 'failure group')}", table)
+    return _join(
+        _unfixable(record), table and _fold(f"Evidence: {wording.count(len(groups), 'failure group')}", table)
+    ).strip()
+
+
+def _unfixable(record: Round) -> str:
+    items = wording.unfixable(record)
+    bullets = _first_bullets(items, lambda item: f"**{inert(item.name, 100)}**: {inert(item.text, 240)}")
+    return bullets and f"### {wording.UNFIXABLE}\n\nA model's reading of the runs, for you to check.\n\n{bullets}"
 
 
 def _details(record: Round) -> str:

@@ -8,8 +8,11 @@ from textwrap import indent
 from ecdysis_bot.budget import Usage
 from ecdysis_bot.gate.verdict import Verdict
 from ecdysis_bot.record.round import Round
+from ecdysis_bot.record.spec import Turn
 from ecdysis_bot.report import wording
 from ecdysis_bot.report.text import one_line, plain
+from ecdysis_bot.results.run_text import side_by_side
+from ecdysis_bot.results.trajectory import Trajectory
 
 NO_ROUNDS = "No round is recorded here. `ecdysis-bot round` runs one, and `git fetch` brings those from elsewhere."
 
@@ -20,6 +23,7 @@ def closing_summary(record: Round) -> str:
         ("Files", wording.some(record.files, 6)),
         *(wording.results(record.verdict, 8) if record.verdict else ()),
         ("Drift", record.drift),
+        ("Not fixable", wording.some([item.name for item in wording.unfixable(record)], 4)),
         ("Cost", wording.cost(record.usage)),
         ("Pull request", record.pull_request.url if record.pull_request else ""),
         ("Details", wording.command(record, "show")),
@@ -45,19 +49,40 @@ def full_text(record: Round, diff: str) -> str:
     """All that is known of one round."""
     results = wording.results(record.verdict, 100) if record.verdict else []
     pull_request = ("Pull request", record.pull_request.url if record.pull_request else "")
+    groups = [group for group in record.groups if group.fault == "harness"]
     sections = {
         "What people did": [wording.Item(wording.deed(action)) for action in record.actions],
-        "Failure groups": [wording.Item(wording.some(group.tasks, 8), group.key) for group in record.groups[:10]],
+        "Failure groups": [wording.Item(wording.some(group.tasks, 8), group.key) for group in groups[:10]],
+        wording.UNFIXABLE: wording.unfixable(record),
         **(wording.spec_outline(record.spec) if record.spec else {}),
     }
     blocks = [
         f"{wording.headline(record)}\n{record.reason}",
         _aligned([*results, ("Drift", record.drift), *wording.facts(record), pull_request]),
         *("\n".join([heading, *map(_item, items)]) for heading, items in sections.items() if items),
-        *(f"{wording.speaker(turn)}\n{indent(turn.text.strip(), '  ')}" for turn in record.transcript),
+        *map(_turn, record.transcript),
         diff.rstrip("\n"),
     ]
     return plain("\n\n".join(filter(None, blocks)))
+
+
+def task_text(record: Round, task: str, before: Sequence[Trajectory], after: Sequence[Trajectory]) -> str:
+    """One task's runs on the base and on the candidate."""
+    said = [diagnosis for diagnosis in record.diagnoses if diagnosis.task == task]
+    notes = [wording.Item(text) for d in said for text in (d.first_mistake, d.cause, d.other_mistakes) if text]
+    blocks = [
+        f"Before, on {record.base[:12]}\n\n{side_by_side(before) or 'No run is kept.'}",
+        "\n".join(["Diagnosis", *map(_item, notes)]) if notes else "",
+        f"After, on {record.candidate[:12]}\n\n{side_by_side(after, before) or 'No run is kept.'}"
+        if record.candidate
+        else "The round has no candidate.",
+    ]
+    return plain("\n\n".join(filter(None, blocks)))
+
+
+def _turn(turn: Turn) -> str:
+    looked_at = f"(Looked at: {'; '.join(turn.looked_at)})\n" if turn.looked_at else ""
+    return f"{wording.speaker(turn)}\n{indent(looked_at + turn.text.strip(), '  ')}"
 
 
 def log_table(rounds: Iterable[Round]) -> str:

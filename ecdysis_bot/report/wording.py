@@ -221,6 +221,14 @@ def facts(record: Round) -> list[tuple[str, str]]:
     return [(name, value) for name, value in known.items() if value]
 
 
+UNFIXABLE = "Failures that no harness could fix"
+
+
+def unfixable(record: Round) -> list[Item]:
+    groups = (group for group in record.groups if group.fault != "harness")
+    return [Item(group.key, f"{', '.join(group.tasks)} ({group.fault})") for group in groups]
+
+
 def speaker(turn: Turn) -> str:
     name = "Moderator" if turn.role == "moderator" else f"{turn.role.capitalize()}, pass {turn.pass_number}"
     name = name if turn.pass_number else "Critic, on the diff"

@@ -25,13 +25,29 @@ class ToolUse(NamedTuple):
     compared: Sequence[str] | None = None
     """The arguments that matter. None means all."""
     refused: bool = False
+    ignores_extra_keys: bool = False
+    """The tool reads the objects in its arguments into fixed shapes."""
 
     def differences(self, call: "ToolUse") -> list[str]:
         names = call.arguments if self.compared is None else self.compared
-        return [name for name in names if self.arguments.get(name) != call.arguments.get(name)]
+        return [name for name in names if self.arguments.get(name) != self.as_read(call, name)]
+
+    def as_read(self, call: "ToolUse", name: str) -> Any:
+        """What the tool takes from one of the call's arguments."""
+        given = call.arguments.get(name)
+        return _trimmed(given, self.arguments.get(name)) if self.ignores_extra_keys else given
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(f'{name}={text(value)}' for name, value in self.arguments.items())})"
+
+
+def _trimmed(given: Any, expected: Any) -> Any:
+    """Without the keys that the expected objects lack."""
+    if isinstance(given, dict) and isinstance(expected, dict) and expected:
+        return {key: _trimmed(value, expected[key]) for key, value in given.items() if key in expected}
+    if isinstance(given, list) and isinstance(expected, list) and expected:
+        return [_trimmed(item, expected[min(place, len(expected) - 1)]) for place, item in enumerate(given)]
+    return given
 
 
 @lru_cache(maxsize=1024)
@@ -89,7 +105,7 @@ def _wrong(action: ToolUse, call: ToolUse) -> Finding:
     if not (names := action.differences(call)):
         return _mistake("tool refused", action, detail=f"The expected call {action} ended in an error.")
     values = "; ".join(
-        f"{name} was {shown(call.arguments.get(name), 300)}, expected {shown(action.arguments.get(name), 300)}"
+        f"{name} was {shown(action.as_read(call, name), 300)}, expected {shown(action.arguments.get(name), 300)}"
         for name in names
     )
     return _mistake("wrong arguments to", action, about=names[0], detail=f"In {action.name}, {values}.")

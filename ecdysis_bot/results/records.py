@@ -15,7 +15,7 @@ from ecdysis_bot.results.trajectory import Finding, Trajectory
 from ecdysis_bot.results.values import field_name, number, numbers, shown, task_name, text
 
 INFRASTRUCTURE_ERROR = "infrastructure_error"
-_TEXTS = ("input", "output", "expected", "feedback", "termination_reason")
+_TEXTS = ("input", "scenario", "output", "expected", "feedback", "termination_reason")
 _READ = {*Trajectory.model_fields, "agent", "model", "provider"}
 
 

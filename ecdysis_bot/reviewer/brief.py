@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from itertools import chain, islice, zip_longest
 
 from ecdysis_bot.agent.sources import Sources
+from ecdysis_bot.common.overlap import is_copied_from
 from ecdysis_bot.common.pass_mark import PassMark
 from ecdysis_bot.common.phrases import allocate, clip, count, fenced
 from ecdysis_bot.record.group import Diagnosis, GroupSummary
@@ -18,6 +19,8 @@ from ecdysis_bot.reviewer.harness_view import harness_view, mentioned
 
 LESSONS_SHARE, GROUPS_SHARE, NOTES_SHARE, CONTRAST_SHARE, SYSTEM_SHARE, RUNS_SHARE = 0.1, 0.12, 0.2, 0.08, 0.08, 0.2
 """The most that each part takes from the files. Runs also get what the files leave."""
+HARNESS_SHARE = 0.4
+"""Of this, the system message gets what the files do not need."""
 SHORTEST_RUN, SHORTEST_NOTE = 700, 160
 LONGEST_RUNS = 60_000
 
@@ -60,9 +63,10 @@ class Brief:
     def text(self, characters: int) -> str:
         """What changes least between rounds comes first."""
         lessons = self.lessons(int(characters * LESSONS_SHARE))
+        spare = int(characters * HARNESS_SHARE) - sum(map(len, self.texts.values()))
         start = [self.job, self._limits(characters)]
         middle = [
-            self._system_message(int(characters * SYSTEM_SHARE)),
+            self._system_message(max(int(characters * SYSTEM_SHARE), spare)),
             f"## Earlier rounds, newest first\n\n{lessons}" if lessons else "",
             self._contrast(int(characters * CONTRAST_SHARE)),
             self._group_list(int(characters * GROUPS_SHARE)),
@@ -76,7 +80,8 @@ class Brief:
     def offered(self, sources: Sources) -> Sources:
         """The sources, with this brief and its runs."""
         text = cache(lambda characters: sources.scrub(self.text(characters)))
-        return replace(sources, brief=text, runs=self.runs, pass_mark=self.pass_mark)
+        notes = {diagnosis.task: note(diagnosis) for diagnosis in self.diagnoses}
+        return replace(sources, brief=text, runs=self.runs, pass_mark=self.pass_mark, notes=notes)
 
     @property
     def job(self) -> str:
@@ -97,26 +102,36 @@ class Brief:
         return clip(self.limits, characters // 5)
 
     def _system_message(self, room: int) -> str:
-        """The prompt as the harness put it together, unless that is just one of its files."""
+        """The prompt as the harness put it together, unless its files show as much."""
         text = system_message(self.runs[0]) if self.runs else ""
-        if not text or any(text in file for file in self.texts.values()):
+        if not text or is_copied_from(text, "\n".join(self.texts.values())):
             return ""
         return f"## The system message in task {self.runs[0].task_id}\n\n{fenced(clip(text, room))}"
 
     def _group_list(self, room: int) -> str:
-        tasks = len({run.task_id for run in self.runs if run.reward is not None})
+        total = len({run.task_id for run in self.runs if run.reward is not None})
         scale = "" if self.pass_mark == PassMark() else f" (reward {self.pass_mark})"
-        lines = [f"## The failures\n\n{len(self.failing_tasks)} of {tasks} tasks fail{scale}, in these groups:"]
-        for number, group in enumerate(self.groups, 1):
+        lines = [f"## The failures\n\n{len(self.failing_tasks)} of {total} tasks fail{scale}, in these groups:"]
+        for number, (group, tasks) in enumerate(zip(self.groups, self._task_lists(room), strict=True), 1):
             kind = "recurring" if group.recurring else "auxiliary"
+            kind = count(len(group.tasks)) if self.diagnoses else kind
             kind = kind if group.fault == "harness" else f"not the harness's fault, but the {group.fault}'s"
             in_passes = f"; also in {group.passing_rate:.0%} of passing runs" if group.passing_rate else ""
-            line = f"{number}. {group.key} ({kind}{in_passes}). Tasks: {clip(', '.join(group.tasks), room // 4)}"
+            line = f"{number}. {group.key} ({kind}{in_passes}). Tasks: {tasks}"
             if number > 1 and sum(map(len, lines)) + len(line) > room:
                 lines.append(f"There are {len(self.groups) - number + 1} more groups.")
                 break
             lines.append(line)
         return "\n".join(lines)
+
+    def _task_lists(self, room: int) -> list[str]:
+        """They give way to the causes, each of which should be seen."""
+        lists = [", ".join(group.tasks) for group in self.groups]
+        left = room - 100 - sum(len(group.key) + 40 for group in self.groups)
+        return [
+            clip(tasks, max(size, SHORTEST_NOTE))
+            for tasks, size in zip(lists, allocate(list(map(len, lists)), left), strict=True)
+        ]
 
     def _notes(self, room: int) -> str:
         by_task = {diagnosis.task: diagnosis for diagnosis in self.diagnoses}

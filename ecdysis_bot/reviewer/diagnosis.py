@@ -10,12 +10,14 @@ from pydantic import ConfigDict
 from ecdysis_bot.agent.opening import opening
 from ecdysis_bot.agent.tools import tidy
 from ecdysis_bot.common.frozen import Frozen
+from ecdysis_bot.common.overlap import is_copied_from
 from ecdysis_bot.common.phrases import clip, count, fenced
 from ecdysis_bot.common.progress import log, step
 from ecdysis_bot.common.prompting import prompt
 from ecdysis_bot.llm.chat import ChatMessage
 from ecdysis_bot.llm.model import Model
 from ecdysis_bot.record.group import Diagnosis
+from ecdysis_bot.report.text import one_line
 from ecdysis_bot.results.run_text import side_by_side, system_message, whole
 from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.reviewer.asking import ask_for
@@ -108,7 +110,7 @@ class _Reader:
                 task=run.task_id,
                 number=number,
                 parts=len(starts),
-                verdict=clip(f"{run.feedback} {run.error}".strip() or "nothing", room // 16),
+                verdict=one_line(f"{run.feedback} {run.error}".strip() or "nothing", room // 16),
                 notes=clip("".join(map(note, found.values())), room // 8) or "none yet",
                 part=fenced(text[start : start + size]),
             )
@@ -136,7 +138,9 @@ class _Reader:
         harness = self._brief.harness(min(int(room * HARNESS_SHARE), LONGEST_HARNESS))
         system = system_message(self._usual[0])
         system = system and (
-            "It is among the files above." if system in harness else fenced(clip(system, int(room * SYSTEM_SHARE)))
+            "It is among the files above."
+            if is_copied_from(system, harness)
+            else fenced(clip(system, int(room * SYSTEM_SHARE)))
         )
         parts = [self._brief.job, harness, system and f"## The agent's system message\n\n{system}"]
         return "\n\n".join(filter(None, parts)) or "The harness's files are not available."

@@ -9,8 +9,9 @@ from ecdysis_bot.budget import Budget
 from ecdysis_bot.common.files import EXECUTABLE, File
 from ecdysis_bot.config import BudgetConfig, ModelConfig
 from ecdysis_bot.editor.builtin import BuiltinEditor
-from ecdysis_bot.editor.protocol import EditJob, NoEdit
+from ecdysis_bot.editor.protocol import EditJob, NoEdit, NoTry
 from ecdysis_bot.llm.model import Model
+from ecdysis_bot.results.trajectory import Trajectory
 from ecdysis_bot.secrets import Secrets
 from tests.support.model_server import append, edit, write
 
@@ -28,10 +29,10 @@ def replace(path, old, new):
 
 @pytest.fixture
 def run_editor(model):
-    def run(*replies, objections=lambda _: [], files=FILES, context_tokens=None):
+    def run(*replies, objections=lambda _: [], files=FILES, context_tokens=None, **more):
         model.script("editor", *replies)
         config = ModelConfig(name="scripted", base_url=model.url, context_tokens=context_tokens)
-        job = EditJob("base", lambda _: "The brief.", files, lambda path: path.startswith("agent/"), objections)
+        job = EditJob("base", lambda _: "The brief.", files, lambda path: path.startswith("agent/"), objections, **more)
         with ExitStack() as resources:
             return BuiltinEditor(Model(config, Secrets(), Budget(BudgetConfig()), resources), Limits(12)).edit(job)
 
@@ -106,3 +107,51 @@ def test_a_long_session_stays_inside_a_small_context(run_editor, model):
     assert run_editor(*reads, append("Be exact."), files=files, context_tokens=8192)
     assert max(len(request.text) for request in model.requests) < 8192 * 3 * 0.85
     assert "lines 1000 to" in last_result(model)
+
+
+def test_code_travels_as_plain_text_and_append_keeps_blank_lines(run_editor, model):
+    reply = """Two edits.
+<replace path="agent/tools.py">
+<old>
+    return order.total
+</old>
+<new>
+    return min(order.total, limit("a\\n"))
+</new>
+</replace>
+<append path="agent/tools.py">
+
+
+def limit(_):
+
+    return 100
+</append>
+<delete_file path="agent/old.py"/>
+<done/>"""
+    changes = run_editor(reply)
+    code = 'def refund(order):\n    return min(order.total, limit("a\\n"))\n\n\ndef limit(_):\n\n    return 100\n'
+    assert (changes["agent/tools.py"].text, changes["agent/old.py"], len(model.requests)) == (code, None, 1)
+
+
+def test_it_goes_on_from_a_draft(run_editor, model):
+    draft = {"agent/new.py": File(content=b"import decimall\n"), "agent/old.py": None}
+    changes = run_editor(edit(replace("agent/new.py", "decimall", "decimal")), draft=draft)
+    assert changes == draft | {"agent/new.py": File(content=b"import decimal\n")}
+    assert "+import decimall" in model.requests[0].text and "<try_tasks>" not in model.requests[0].text
+
+
+def test_it_sees_the_check_and_its_tries_before_it_hands_in(run_editor, model):
+    tried = []
+
+    def try_tasks(changes, tasks):
+        tried.append((list(changes), tasks))
+        if len(tried) > 1:
+            raise NoTry("No tries are left.")
+        return [Trajectory(task_id=task, reward=0, output="Step.\n" * 20_000, error="KeyError") for task in tasks]
+
+    trying = "<try_tasks>\na, b\n</try_tasks>"
+    replies = [f'<append path="agent/prompt.md">More.</append><check/>{trying}<done/>', trying, "<done/>"]
+    assert run_editor(*replies, check=lambda _: "1 failed", try_tasks=try_tasks)
+    told = model.requests[1].text
+    assert all(sign in told for sign in ("fails:\n1 failed", "Task b: reward unknown before, 0 now", "<read_try from="))
+    assert tried[0] == (["agent/prompt.md"], ["a", "b"]) and "No tries are left." in last_result(model)

@@ -1,5 +1,8 @@
+from ecdysis_bot import Trajectory
+from ecdysis_bot.agent.sources import Sources
 from ecdysis_bot.common.files import File
 from ecdysis_bot.editor.folder import EditFolder
+from ecdysis_bot.editor.protocol import EditJob
 from tests.support.model_server import spec
 
 
@@ -36,3 +39,15 @@ def test_a_harness_may_live_in_a_coding_agents_folder(tmp_path):
     for name in (".claude/skill.md", ".aider.log"):
         (folder.path / name).write_text("New.")
     assert folder.changes().keys() == {".claude/skill.md"}
+
+
+def test_it_starts_from_the_draft_and_can_read_the_runs(harness):
+    harness.configure(editor={"command": "grep -h Grader ../runs/failing-* >> agent/new.md"})
+    sources = Sources(runs=[Trajectory(task_id="1", reward=0, feedback="too slow")])
+    files, draft = (
+        {"agent/old.md": File(content=b"Old.\n")},
+        {"agent/old.md": None, "agent/new.md": File(content=b"New.\n")},
+    )
+    with harness.project() as project:
+        job = EditJob(project.base_commit, lambda _: "", files, bool, list, draft=draft, sources=sources)
+        assert project.runners.editor.edit(job) == draft | {"agent/new.md": File(content=b"New.\nGrader: too slow\n")}

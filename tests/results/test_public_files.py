@@ -41,3 +41,11 @@ def test_real_failures_fall_into_useful_groups_also_when_read_in_brief(shared_da
 def test_a_trajectory_without_its_job_is_explained(shared_data):
     with pytest.raises(EcdysisError, match="ATIF trajectory, which holds no reward"):
         list(read_results(next((shared_data / "harbor/atif").iterdir())))
+
+
+def test_tau2_keys_that_the_tool_ignores_are_no_mistake(shared_data):
+    runs = {run.task_id: run for run in read_results(shared_data / "tau2/airline50_gpt-oss-120b.json")}
+    assert "wrong arguments" not in str(runs["11"].findings)  # It passed, though its flights had a price and airports.
+    assert runs["20"].findings[0].about == "payment_methods"
+    assert 'flights was [{"flight_number":"HAT289","date":"2024-05-26"}]' in runs["8"].feedback
+    assert "# Airline Agent Policy" in runs["8"].messages[0].content and "Sophia" in runs["8"].scenario

@@ -64,7 +64,7 @@ def test_the_review_is_six_calls_that_all_start_with_the_evidence(harness, model
     evidence = model.requests[1].text.partition("## Your turn")[0]
     assert all(sign in evidence for sign in ("Mind alpha.", "overlooked beta", "A passing run"))
     assert "A harness." not in evidence and "runpy" not in evidence
-    assert all(request.body["messages"][:3] == model.requests[1].body["messages"][:3] for request in model.requests[1:])
+    assert all(request.body["messages"][:2] == model.requests[1].body["messages"][:2] for request in model.requests[1:])
     (moderator,) = model.asked("moderator")
     assert "First thought." in moderator.text and "Second thought." in moderator.text
     assert moderator.body["response_format"]["type"] == "json_schema"

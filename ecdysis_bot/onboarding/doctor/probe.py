@@ -16,6 +16,7 @@ from ecdysis_bot.evaluation.runner import reward_of
 from ecdysis_bot.onboarding.doctor.result import CheckResult, attempt, failed, passed, skipped, warning
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.report.wording import count, some
+from ecdysis_bot.results.trajectory import Trajectory
 
 FEW, MORE = 2, 20
 _MARK = "broken-on-purpose-by-ecdysis-doctor"
@@ -30,6 +31,7 @@ class Probe:
         self.works = False
         self.rollout_seconds = math.inf
         """The least that was seen, since some calls include the setup."""
+        self.runs: Sequence[Trajectory] = ()
 
     def environment(self) -> dict[str, str]:
         """What the collector has to be given with each call."""
@@ -43,7 +45,7 @@ class Probe:
             yield failed("collector", str(error))
             yield skipped("checkout", "The collector has to work first.")
             return
-        self.works, scores = True, _scores(first)
+        self.works, self.runs, scores = True, first.trajectories, _scores(first)
         listed = some([f"{task} ({reward:.2g})" for task, reward in scores.items()], FEW)
         yield passed("collector", f"It scored {count(len(scores))}: {listed}.")
         if unscored := [run for run in first.trajectories if run.task_id not in scores and not run.skipped]:

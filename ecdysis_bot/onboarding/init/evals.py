@@ -39,6 +39,8 @@ class Eval(Frozen):
     """Where such a script writes them, if it cannot be told."""
     copies: dict[str, str] = Field(default_factory=dict)
     """Further files to write, each with its source in the adapter's folder."""
+    tests_call_models: bool = False
+    """The repository's tests are the tool's own, and cost money."""
     notes: tuple[str, ...] = ()
 
 
@@ -67,6 +69,7 @@ def tau2(survey: Survey, model: ModelConfig) -> Eval:
         found=bool(domains or documented or agent),
         arguments=arguments,
         editable=agent or policy,
+        tests_call_models=bool(agent),
         context=[*policy, *survey.matching(f"/src/tau2/domains/{domain}/tools.py")] if agent else [],
         notes=[f"The eval runs the {domain} domain, with {model.name} as the agent and as the user."],
     )

@@ -7,12 +7,15 @@ from pathlib import Path
 from ecdysis_bot import skill_loader
 from ecdysis_bot.common.bundled import ADAPTERS
 from ecdysis_bot.common.frozen import Frozen
+from ecdysis_bot.common.phrases import some
 from ecdysis_bot.config import EMBEDDED, BudgetConfig, CollectorConfig, Config, EditorConfig, HarnessConfig, ModelConfig
 from ecdysis_bot.editor import file_kinds
 from ecdysis_bot.llm.prices import has_price
 from ecdysis_bot.llm.servers import HOSTED_AGENT, HOSTED_DEFAULT
 from ecdysis_bot.onboarding.init import evals, scripts
-from ecdysis_bot.onboarding.init.editable import as_patterns, harness_files
+from ecdysis_bot.onboarding.init.check import PYTEST, check_command
+from ecdysis_bot.onboarding.init.context import more_context
+from ecdysis_bot.onboarding.init.editable import as_patterns, harness_files, literal
 from ecdysis_bot.onboarding.init.evals import Eval, Finder
 from ecdysis_bot.onboarding.init.runtime import node_runtime, python_runtime
 from ecdysis_bot.onboarding.init.survey import Survey
@@ -52,9 +55,15 @@ def propose(survey: Survey, adapter: str | None, model: ModelConfig, editor: Edi
     editable = as_patterns(survey, harness) or ["prompts/**"]
     if found.skills and f"{found.skills.split('/')[0]}/**" not in editable:
         editable.append(f"{found.skills}/**")
+    if used := more_context(survey, found, harness):
+        reasons = some([f"{path} {why}" for path, why in used.items()], 3)
+        notes.append(f"`context` has files that the agent uses: {reasons}. Move to `editable` what a round may change.")
+    if check := check_command(survey, found):
+        notes.append("`check` runs your tests on each candidate. Narrow it if some are slow or call a paid model.")
+    context = [*found.context, *("/" * ("/" not in path) + literal(path) for path in sorted(used))]
     config = Config(
-        harness=HarnessConfig(editable=editable, context=found.context, skills=found.skills),
-        collector=_collector(survey, found, harness),
+        harness=HarnessConfig(editable=editable, context=context, skills=found.skills, check=check),
+        collector=_collector(survey, found, harness, needs_pytest=PYTEST in (check or "")),
         model=model,
         editor=editor,
         budget=BudgetConfig(
@@ -103,8 +112,11 @@ def _command(survey: Survey, found: Eval, launcher: str) -> str:
     return command
 
 
-def _collector(survey: Survey, found: Eval, harness: list[str]) -> CollectorConfig:
-    runtime = (python_runtime if found.program.endswith((".py", ".sh")) else node_runtime)(survey, found.packages)
+def _collector(survey: Survey, found: Eval, harness: list[str], needs_pytest: bool) -> CollectorConfig:
+    in_python = found.program.endswith((".py", ".sh"))
+    runtime = (python_runtime if in_python else node_runtime)(survey, found.packages)
+    if in_python and needs_pytest and "pytest" not in found.packages:
+        runtime = runtime.replace(setup=python_runtime(survey, (*found.packages, "pytest")).setup)
     command = _command(survey, found, runtime.launcher)
     code = "\n".join([command, *map(survey.text, [*found.sources, *harness])])
     return CollectorConfig(

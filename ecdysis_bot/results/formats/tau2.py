@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 from msgspec import Raw, Struct, field
 
 from ecdysis_bot.results.actions import ToolUse, compare_actions, in_words, is_look_up, not_said
@@ -13,7 +14,7 @@ from ecdysis_bot.results.messages import closing, opening, read_messages
 from ecdysis_bot.results.problems import Unreadable, at
 from ecdysis_bot.results.records import INFRASTRUCTURE_ERROR
 from ecdysis_bot.results.sources import Source
-from ecdysis_bot.results.trajectory import Finding, Trajectory
+from ecdysis_bot.results.trajectory import Finding, Message, Trajectory
 from ecdysis_bot.results.values import number, numbers, task_name, text, total
 
 
@@ -60,6 +61,7 @@ class _Simulation(Struct):
     messages: Raw = NULL
     ticks: Raw = NULL
     info: Raw = NULL
+    policy: Raw = NULL
 
 
 class Run(Struct):
@@ -73,6 +75,7 @@ class Run(Struct):
 class _Setting(Struct):
     domain_name: str = ""
     llm: str | None = None
+    policy: str | None = None
 
 
 class _Info(Struct):
@@ -87,9 +90,11 @@ class _Criteria(Struct):
 class _Task(Struct):
     id: Any = None
     ticket: Any = None
+    user_scenario: Raw = NULL
     evaluation_criteria: _Criteria | None = None
 
 
+_POLICY_ONLY = "(tau2 records only the policy.)"
 _WORDS = {"COMMUNICATE", "NL_ASSERTION"}
 _GRADE, _NOTES = _Grade | None, dict[str, Any] | None
 
@@ -140,18 +145,25 @@ def _read(
     if reward is None and grade.reward == 0 and not breakdown:
         reward = 0.0  # A run that was stopped has no components, and fails them all.
     lost = {component for component, score in breakdown.items() if score < 1}
-    expected = _expected(grade, task, look_ups="ACTION" in lost)
+    expected = _expected(grade, task, by_action="ACTION" in lost)
     if choices.brief:
         turns = tau2_turns.in_brief(document, run.messages, {action.name for action in expected or ()})
     else:
         turns = tau2_turns.whole(document, run.messages)
     messages = read_messages(turns or tau2_turns.spoken(document, run.ticks))
     findings = _findings(grade, lost, [] if expected is None else compare_actions(expected, messages))
+    scenario = ""
+    if not choices.brief:
+        scenario = _in_words(msgspec.json.decode(task.user_scenario))
+        policy = text(document.part(run.policy, Any)) or info.environment_info.policy
+        if policy and messages and messages[0].role != "system":
+            messages = (Message(role="system", content=f"{_POLICY_ONLY}\n{policy}"), *messages)
     yield Trajectory(
         task_id=task_id,
         reward=None if run.termination_reason == INFRASTRUCTURE_ERROR else reward,
         trial=run.trial,
         input=opening(messages) or text(task.ticket),
+        scenario=scenario,
         output=closing(messages),
         feedback=in_words(findings),
         findings=tuple(findings),
@@ -164,16 +176,31 @@ def _read(
     )
 
 
-def _expected(grade: _Grade, task: _Task, look_ups: bool) -> list[ToolUse] | None:
-    """The calls that the reward depends on. None if the results do not say."""
+def _in_words(scenario: Any) -> str:
+    if isinstance(scenario, dict):
+        return "\n".join(filter(None, (_in_words(part) for name, part in scenario.items() if name != "domain")))
+    return text(scenario).strip()
+
+
+def _expected(grade: _Grade, task: _Task, by_action: bool) -> list[ToolUse] | None:
+    """The calls that the reward depends on. None if the results do not say.
+
+    A check by action compares the calls as they were written, look-ups included. The database sees only their effect.
+    """
     criteria = task.evaluation_criteria
     if grade.reward is None or not (grade.action_checks or grade.db_check or criteria):
         return None
     checks = grade.action_checks or [_ActionCheck(action) for action in (criteria and criteria.actions) or ()]
     return [
-        ToolUse(check.action.name, check.action.arguments or {}, check.action.requestor, check.action.compare_args)
+        ToolUse(
+            check.action.name,
+            check.action.arguments or {},
+            check.action.requestor,
+            check.action.compare_args,
+            ignores_extra_keys=not by_action,
+        )
         for check in checks
-        if look_ups or check.tool_type == "write" or (check.tool_type != "read" and not is_look_up(check.action.name))
+        if by_action or check.tool_type == "write" or (check.tool_type != "read" and not is_look_up(check.action.name))
     ]
 
 

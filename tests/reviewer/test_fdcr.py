@@ -1,10 +1,22 @@
 """The roles, and the evidence that they read."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from ecdysis_bot import ModelConfig, Trajectory, read_results, review
+from ecdysis_bot.agent.loop import Limits
+from ecdysis_bot.agent.sources import Sources
+from ecdysis_bot.budget import Budget
 from ecdysis_bot.common.pass_mark import PassMark
+from ecdysis_bot.config import BudgetConfig
+from ecdysis_bot.editor.small_model import roles_for
+from ecdysis_bot.llm.model import Model
+from ecdysis_bot.record.group import Diagnosis
+from ecdysis_bot.record.spec import Spec
 from ecdysis_bot.reviewer.brief import Brief, signature_groups
+from ecdysis_bot.reviewer.critique import critique
+from ecdysis_bot.secrets import Secrets
 from tests.support.model_server import Answer, spec
 
 RUNS = [Trajectory(task_id=str(n), reward=n > 2, input=f"Question {n}", feedback="too slow") for n in range(5)]
@@ -63,3 +75,53 @@ def test_a_small_model_agrees_on_one_sentence_for_a_prompt(harness, model):
     assert 'the grader said: "overlooked' in model.asked("analyst")[0].text
     assert "agent/agent.py" not in str(model.asked("moderator")[0].body["response_format"])
     assert model.asked("editor")[0].text.endswith("Mind beta.")
+
+
+@pytest.mark.parametrize(("ending", "turns"), [("**Disputed:** nothing.", 4), ("Disputed: nothing but the limit.", 6)])
+def test_a_pass_that_leaves_nothing_in_dispute_ends_the_review(model, ending, turns):
+    model.script("engineer", f"Agreed: hurry.\n{ending}")
+    assert len(reviewed(model).transcript) == turns
+
+
+def test_each_change_keeps_its_fix_and_its_failing_targets(model):
+    changes = [
+        {"fix": name, "component": "prompt.md", "description": "Hurry.", "target_tasks": targets}
+        for name, targets in (("one", [0, 4]), ("two", ["2", "made-up"]))
+    ]
+    model.script("moderator", {"title": "Hurry up", "proposed_changes": changes})
+    written = reviewed(model).spec
+    assert [(change.fix, change.target_tasks) for change in written.proposed_changes] == [
+        ("one", ("0",)),
+        ("two", ("2",)),
+    ]
+    assert (written.title, written.target_tasks) == ("Hurry up", ("0", "2"))
+
+
+def test_blamed_files_come_first_and_small_ones_are_not_left_out_for_a_large_one():
+    files = {f"part_{n}.py": f"MARK_{n} = 1\n" for n in range(20)} | {
+        "big.py": "x = 1\n" * 9000,
+        "cause.py": "y = 2\n" * 900,
+    }
+    blame = [Diagnosis(task="0", cause="It is slow.", files=("cause.py",))]
+    text = Brief(RUNS, signature_groups(RUNS, PassMark()), PassMark(), files, diagnoses=blame).text(12_000)
+    assert all(content.strip() in text for path, content in files.items() if path != "big.py")
+    assert text.startswith("## The harness\n\ncause.py") and "Question 2" in text
+
+
+@pytest.mark.parametrize(
+    ("reply", "small", "objections"),
+    [
+        ({"objections": ["It crashes.", " "]}, False, ("It crashes.",)),
+        ("Sorry.", False, ()),
+        ({"objections": ["No."]}, True, ()),
+    ],
+)
+def test_the_critic_reads_the_diff(model, reply, small, objections):
+    model.fallback = reply
+    config = ModelConfig(name="scripted", base_url=model.url, small=small)
+    brief = Brief(RUNS, signature_groups(RUNS, PassMark()), PassMark())
+    roles = roles_for(config)(brief, brief.offered(Sources()), Limits(8))
+    with ExitStack() as resources:
+        reader = Model(config, Secrets(), Budget(BudgetConfig()), resources)
+        assert critique(reader, roles, Spec.model_validate(spec()), "+Hurry.").objections == objections
+    assert any("+Hurry." in request.text for request in model.asked("critic")) != small
