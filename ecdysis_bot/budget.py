@@ -98,6 +98,13 @@ class Budget:
                 self._reserved.remove(usd)
                 self._lock.notify_all()
 
+    def is_half_spent(self) -> bool:
+        """Its dollars or its minutes."""
+        limits, minutes = self.limits, (time.monotonic() - self._started) / 60
+        return any(
+            limit and 2 * used >= limit for limit, used in ((limits.usd, self.spent.usd), (limits.minutes, minutes))
+        )
+
     def spend(self, usage: Usage) -> None:
         with self._lock:
             self.spent += usage

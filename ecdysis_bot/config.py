@@ -160,6 +160,7 @@ class EditorConfig(Section):
 
 class GateConfig(Section):
     rule: Literal["confident", "strict"] = "confident"
+    confidence: float = Field(default=0.9, ge=0.5, le=0.99)
     trials: PositiveInt = 1
     hidden: float | None = Field(default=None, ge=0, lt=1)
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks.gate.policies import ours, paper, real_gepa
+from benchmarks.gate.ours import ours
+from benchmarks.gate.peers import paper, real_gepa
 from benchmarks.gate.worlds import Shape, World, shapes
 
 PASSES = (10, 20)
@@ -46,7 +47,7 @@ def play(policy: Policy, shape: Shape, size: int, seeds: Iterable[int]) -> list[
 def gains(worlds: Sequence[World], passes: int) -> list[float]:
     """The true gain, in points, of the answer that each run held when it had spent this many passes."""
     answers = (
-        [world.start, *(harness for spent, harness in world.diary.kept if spent <= passes * world.size)][-1]
+        [world.start, *(harness for spent, harness in world.log.kept if spent <= passes * world.size)][-1]
         for world in worlds
     )
     return [100 * world.gain(world.start, answer) for world, answer in zip(worlds, answers, strict=True)]
@@ -58,7 +59,7 @@ def share(flags: Iterable[bool]) -> str:
 
 
 def merge_rates(worlds: Sequence[World]) -> list[str]:
-    verdicts = [verdict for world in worlds for verdict in world.diary.verdicts]
+    verdicts = [verdict for world in worlds for verdict in world.log.verdicts]
     return [
         share(merged for gain, merged in verdicts if abs(gain) < 1e-9),
         share(merged for gain, merged in verdicts if gain < -1e-9),
@@ -67,16 +68,16 @@ def merge_rates(worlds: Sequence[World]) -> list[str]:
 
 
 def costs(policy: Policy, worlds: Sequence[World]) -> list[str]:
-    traces = np.array([count for world in worlds for count in world.diary.traces])
+    traces = np.array([count for world in worlds for count in world.log.traces])
     tokens = (TOKENS_PER_CALL + TOKENS_PER_TRACE * traces.clip(max=MOST_TRACES)).sum() * policy.calls_per_proposal
     rollouts, calls = sum(world.rollouts for world in worlds), len(traces) * policy.calls_per_proposal
     return [f"{total / len(worlds):.0f}" for total in (rollouts, calls, tokens / 1000)]
 
 
 def conduct(worlds: Sequence[World]) -> list[str]:
-    diaries = [world.diary for world in worlds]
-    intervals = [interval for diary in diaries for interval in diary.intervals]
-    steps, calls = np.concatenate([[diary.steps, diary.calls] for diary in diaries], axis=1)
+    logs = [world.log for world in worlds]
+    intervals = [interval for log in logs for interval in log.intervals]
+    steps, calls = np.concatenate([[log.steps, log.calls] for log in logs], axis=1)
     return [
         share(held for held, _ in intervals),
         share(held for held, merged in intervals if merged),

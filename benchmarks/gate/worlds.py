@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -37,6 +38,12 @@ class Shape:
     deterministic: bool = False
     names_at_random: bool = False
     fractional: bool = False
+    graded: bool = False
+    """A judge's marks: close to the task's true mean, and never full."""
+    cached: bool = False
+    """Every repeat of a harness agrees, and any edit draws all outcomes anew."""
+    side_effect: Literal["sharp", "diffuse"] | None = None
+    """Half of the fixes are paid for in full, by a few tasks or by all."""
     matrices: Path | None = None
 
 
@@ -48,14 +55,17 @@ def shapes(matrices: Path) -> dict[str, Shape]:
         "real rates": Shape(MANY_TASKS_EACH, matrices=matrices),
         "fractional": Shape(MANY_TASKS_EACH, left=0.55, fractional=True),
         "deterministic": Shape(left=0, deterministic=True),
-        # These two were no part of the search for the gate's constants.
         "partial fixes": Shape(MANY_TASKS_EACH, left=0.2, fix_leaves=0.4, named=0.4),
         "all alike": Shape(left=0.3, alike=0.85),
+        "sharp for sharp": Shape(side_effect="sharp"),
+        "sharp for diffuse": Shape(side_effect="diffuse"),
+        "graded": Shape(MANY_TASKS_EACH, left=0.8, graded=True),
+        "reshuffling": Shape(cached=True),
     }
 
 
 @dataclass
-class Diary:
+class Log:
     """What a policy did."""
 
     kept: list[tuple[int, Harness]] = field(default_factory=list)
@@ -66,6 +76,8 @@ class Diary:
     """Whether each interval held the true gain, and whether that candidate was merged."""
     traces: list[int] = field(default_factory=list)
     """The failing runs that each proposal was shown."""
+    reviews: list[int] = field(default_factory=list)
+    """The same for each of our reviews, which holds several proposals."""
     steps: list[int] = field(default_factory=list)
     calls: list[int] = field(default_factory=list)
 
@@ -73,7 +85,7 @@ class Diary:
 class World:
     def __init__(self, shape: Shape, size: int, seed: int) -> None:
         self.shape, self.size, self.seed = shape, size, seed
-        self.rollouts, self.diary = 0, Diary()
+        self.rollouts, self.log = 0, Log()
         self._rng, self._luck = np.random.default_rng([seed, size]).spawn(2)
         self._defects = [self._defect(share, shape.left) for share in shape.shares]
         self._ceiling = self._real_ceiling(shape.matrices) if shape.matrices else self._invented_ceiling()
@@ -86,6 +98,11 @@ class World:
     def run(self, harness: Harness, tasks: Sequence[int]) -> list[float]:
         self.rollouts += len(tasks)
         rates = self.rates(harness)[list(tasks)]
+        if self.shape.cached:
+            draws = np.random.default_rng([self.seed, *sorted(harness)]).random(self.size)[list(tasks)]
+            return list(((draws < rates) * 1.0).tolist())
+        if self.shape.graded:
+            return list((0.9 * rates + self._luck.uniform(0, 0.09, len(tasks))).round(2).tolist())
         if self.shape.fractional:  # Like a rubric of five checks, so a near miss earns most of the reward.
             return list((self._luck.binomial(5, rates) / 5).tolist())
         return list(((self._luck.random(len(tasks)) < rates) * 1.0).tolist())
@@ -93,8 +110,8 @@ class World:
     def propose(self, harness: Harness, failing: Sequence[int]) -> tuple[Harness, list[int]]:
         """A candidate, and the tasks that its spec names. The proposer knows only the failing tasks it is shown."""
         rng, shown = self._rng, np.array(failing, int)
-        self.diary.traces.append(len(shown))
-        defects = sorted(harness)
+        self.log.traces.append(len(shown))
+        defects = [defect for defect in sorted(harness) if self._defects[defect].min() < 1]
         hit = np.array([self._defects[defect][shown] < 1 for defect in defects]).reshape(len(defects), len(shown))
         salience = hit.sum(1) ** 2
         aim = rng.choice(len(defects), p=salience / salience.sum()) if salience.any() else None
@@ -105,12 +122,29 @@ class World:
 
         fixes, harms = list(EDITS)[rng.choice(len(EDITS), p=list(EDITS.values()))]
         if fixes and aim is not None:
-            harness -= {defects[aim]}
+            before, harness = harness, harness - {defects[aim]}
+            if self.shape.side_effect and rng.random() < 0.5:
+                harness = self._paid_for(harness, self.gain(before, harness))
             if self.shape.fix_leaves:
                 harness = self._with(harness, self._defects[defects[aim]] ** self.shape.fix_leaves)
         if harms:
             harness = self._with(harness, self._defect(rng.uniform(0.05, 0.25), 0 if self.shape.deterministic else 0.4))
-        return harness, named.tolist()
+        return self.reworded(harness), named.tolist()
+
+    def reworded(self, harness: Harness) -> Harness:
+        """The same rates under another text, which matters only behind a cache."""
+        return self._with(harness, np.ones(self.size)) if self.shape.cached else harness
+
+    def _paid_for(self, harness: Harness, gain: float) -> Harness:
+        """With a new defect that costs just that gain."""
+        rates, owed = self.rates(harness), gain * self.size
+        if self.shape.side_effect == "diffuse":
+            return self._with(harness, np.full(self.size, 1 - owed / rates.sum()))
+        factors = np.ones(self.size)
+        for task in self._rng.permutation(np.flatnonzero(rates > 0.5)):
+            loss = min(owed, 0.85 * rates[task])
+            factors[task], owed = 1 - loss / rates[task], owed - loss
+        return self._with(harness, factors)
 
     def _with(self, harness: Harness, defect: Floats) -> Harness:
         self._defects.append(defect)

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from ecdysis_bot.evaluation.scorer import Scorer
     from ecdysis_bot.round.services import Services
 
+EDITORS_AT_ONCE = 4
+
 
 @dataclass(frozen=True)
 class Runners:
@@ -39,7 +41,9 @@ class Runners:
     editor_model: Model
     links: LinkedFiles
     collector: Collector
+    check: Callable[[str], str]
     editor: Editor
+    editors_at_once: int
     collector_name: str = ""
     """Of a collector function, which is part of what is measured though no commit holds it."""
 
@@ -81,19 +85,23 @@ def build_runners(
         if not os.environ.get("OPENAI_BASE_URL"):
             require_known_server(config)
         shared = (invocation.connect(), repository, invocation.history, config, secrets, budget)
-        collector, editor = actions_runner(*shared, invocation.backend.base_branch, invocation.base_commit)
+        jobs, editor = actions_runner(*shared, invocation.backend.base_branch, invocation.base_commit)
+        collector, check = jobs, jobs.check
     else:
-        collector = enter(LocalCollector(repository, config, shell, secrets, budget, environment, links))
+        local = enter(LocalCollector(repository, config, shell, secrets, budget, environment, links))
+        collector, check = local, local.check
         command = config.editor.command
         editor = OutsideEditor(command, config.editor.timeout, shell, repository.state_dir) if command else None
     if own_collector:
         collector = enter(FunctionCollector(repository, config, own_collector, secrets, budget, links))
     if own_editor:
         editor = FunctionEditor(own_editor, repository.state_dir)
+    # A user's function and the client for jobs need not be safe in threads.
+    at_once = 1 if own_editor or (editor and in_jobs) else EDITORS_AT_ONCE
     editor_model, limits = model.for_part("editor"), Limits(config.editor.max_steps, config.editor.max_usd)
     editor = editor or BuiltinEditor(editor_model, limits, SmallSession if is_small(editor_model.config) else Session)
     name = f" {getattr(own_collector, '__qualname__', 'function')}" if own_collector else ""
-    return Runners(model, model.for_part("diagnosis"), editor_model, links, collector, editor, name)
+    return Runners(model, model.for_part("diagnosis"), editor_model, links, collector, check, editor, at_once, name)
 
 
 def build_runner(invocation: Invocation, runners: Runners, config: Config, folder: Path | None = None) -> "Runner":
@@ -109,7 +117,8 @@ def build_runner(invocation: Invocation, runners: Runners, config: Config, folde
 
 
 def build_services(invocation: Invocation, runners: Runners, scorer: "Scorer | None") -> "Services":
-    from ecdysis_bot.evaluation.judge import Judge
+    from ecdysis_bot.evaluation.check import Check
+    from ecdysis_bot.evaluation.screener import Screener
     from ecdysis_bot.round.services import Services
 
     config, repository, backend = invocation.config, invocation.repository, invocation.backend
@@ -123,12 +132,15 @@ def build_services(invocation: Invocation, runners: Runners, scorer: "Scorer | N
         backend=backend,
         links=runners.links,
         runner=runner,
-        judge=Judge(runner, scorer),
+        screener=Screener(runner),
+        scorer=scorer,
+        check=Check(repository, runners.check if config.harness.check else None),
         model=runners.model,
         diagnosis_model=runners.diagnosis_model,
         editor_model=runners.editor_model,
         roles=roles_for(config.model),
         editor=runners.editor,
+        editors_at_once=runners.editors_at_once,
         secrets=invocation.secrets,
         budget=invocation.budget,
     )

@@ -42,6 +42,8 @@ class Job(Invocation):
         return Result(error=too_large).to_bytes()
 
     def _evaluate(self, commit: str, order: JobOrder) -> Result:
+        if order.check:
+            return Result(problem=self._runners.check(commit))
         [collected] = self._runners.collector.collect([Call(commit=commit, tasks=order.tasks, seed=order.seed)])
         return Result(**{name: value for name, value in collected if name != "call"})
 

@@ -1,7 +1,7 @@
 """A harness repository, and what can be done with it."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,11 +77,13 @@ class Project(Invocation):
         from ecdysis_bot.api.build import build_runner
         from ecdysis_bot.editor.editable import Editable
         from ecdysis_bot.evaluation.judge import Judge
+        from ecdysis_bot.evaluation.placebo import placebo
         from ecdysis_bot.evaluation.suite import measure_base
 
         commit, ids = self.repository.resolve(candidate), self._ids(tasks)
         may_edit = Editable.at(self.repository, self.base_commit, self.config)
-        if others := [path for path in self.repository.changes(self.base_commit, commit) if not may_edit(path)]:
+        changes = self.repository.changes(self.base_commit, commit)
+        if others := [path for path in changes if not may_edit(path)]:
             log.warning(
                 "The two also differ outside `editable` (%s). Each side is scored by its own copy of the eval.",
                 ", ".join(others[:5]),
@@ -94,7 +96,8 @@ class Project(Invocation):
             runner = build_runner(self, self.runners, config)
             try:
                 suite = measure_base(runner, "compare", self.base_commit)
-                return Judge(runner, self._scorer).judge(suite, commit, thorough=True)[0]
+                placebos = partial(placebo, self.repository, self.base_commit, changes, may_edit.own_files)
+                return Judge(runner, suite, commit, cache(placebos), scorer=self._scorer, chosen=False).verdict()
             except Paused:
                 if not self.runners.links.renew():
                     raise

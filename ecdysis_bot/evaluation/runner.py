@@ -37,7 +37,7 @@ class PlannedCall:
 
 @dataclass(frozen=True)
 class CollectorBehavior:
-    """How the collector answers, as far as its calls have shown."""
+    """Whether the collector ignores its list of tasks, and how many rows it writes for each, as far as is known."""
 
     whole_passes: bool | None
     trials_per_call: int
@@ -59,7 +59,7 @@ class CollectorBehavior:
         """A call runs each task once, so repeats take further calls."""
         calls = -(-runs // self.trials_per_call)
         return [
-            PlannedCall(harness, label._replace(repeat=repeat), tuple(compress(tasks, calls > repeat)))
+            PlannedCall(harness, label._replace(repeat=label.repeat + repeat), tuple(compress(tasks, calls > repeat)))
             for repeat in range(calls.max())
         ]
 
@@ -79,6 +79,11 @@ class Runner:
         """Those that count in a round. The strict rule measures both sides afresh in each."""
         pooled = self.config.gate.rule != "strict"
         return [call for call in self.store.of(harness.inputs) if pooled or call.batch.round == round_id]
+
+    def behavior(self, suite: Sequence[str]) -> CollectorBehavior:
+        return CollectorBehavior.seen_in(
+            [call.batch for inputs in self.store.in_use for call in self.store.of(inputs)], suite
+        )
 
     def run(
         self, doing: str, planned: Sequence[PlannedCall], behavior: CollectorBehavior | None = None

@@ -38,12 +38,19 @@ def pool(batches: Iterable[Batch], tasks: Sequence[str]) -> Side:
     return Side(rewards, np.array(lost), np.array(misses) >= ATTEMPTS)
 
 
-def with_forfeits(candidate: Side, base: Side, last_step: bool) -> Side:
+def with_forfeits(candidate: Side, base: Side) -> Side:
     """The candidate, with the worst reward for each task that it was given and cannot score."""
-    closed = candidate.closed | (last_step & (candidate.lost > 0) & (candidate.count == 0))
-    forfeits = closed & (candidate.count == 0)
+    forfeits = candidate.closed & (candidate.count == 0)
     if not forfeits.any():
         return candidate
     worst = worst_reward(base, candidate)
     rewards = [[worst] if forfeit else own for own, forfeit in zip(candidate.rewards, forfeits, strict=True)]
-    return replace(candidate, rewards=rewards, closed=closed, lost=candidate.lost * ~forfeits)
+    return replace(candidate, rewards=rewards, lost=candidate.lost * ~forfeits)
+
+
+def with_gaps_filled(base: Side, known: Side) -> Side:
+    """New runs of the base, with its earlier mean for each task that it could not score this time."""
+    gaps = base.closed & (base.count == 0)
+    return replace(
+        base, rewards=[[mean] if gap else own for own, gap, mean in zip(base.rewards, gaps, known.mean, strict=True)]
+    )

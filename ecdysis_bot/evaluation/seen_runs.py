@@ -25,7 +25,7 @@ def seen_runs(runner: Runner, suite: Suite) -> tuple[Trajectory, ...]:
     def look() -> tuple[set[str], defaultdict[str, list[Trajectory]]]:
         calls = before_gate(runner, suite)
         side = pool((call.batch for call in calls), seen)
-        return _failing_tasks(side, seen, mark) if seen else set(), runs_by_task(calls)
+        return failing_tasks(side, seen, mark) if seen else set(), runs_by_task(calls)
 
     failing, runs = look()
     if (untraced := np.array([task in failing and not runs[task] for task in suite.tasks])).any():
@@ -40,7 +40,7 @@ def seen_runs(runner: Runner, suite: Suite) -> tuple[Trajectory, ...]:
     return tuple(run for task in seen for run in _choose(runs[task], task in failing, mark))
 
 
-def _failing_tasks(side: Side, tasks: Sequence[str], mark: PassMark) -> set[str]:
+def failing_tasks(side: Side, tasks: Sequence[str], mark: PassMark) -> set[str]:
     """Those that fail often, or all that ever fail if there are none."""
     shares = {
         task: sum(mark.fails(mark.sign * reward) for reward in rewards) / len(rewards)

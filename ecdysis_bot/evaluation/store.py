@@ -22,7 +22,7 @@ MAX_AGE = timedelta(days=1)
 class StoredCall(Frozen):
     batch: Batch
     trajectories: tuple[Trajectory, ...] = ()
-    """Empty if only the batch came through the history."""
+    """Empty after resuming on another machine, since the history holds no traces."""
     problem: str = ""
     exit: str = ""
     tail: str = ""
@@ -54,6 +54,9 @@ class TrialStore:
         self.in_use = tuple(dict.fromkeys(inputs))
         for other in self._calls.keys() - inputs:
             self._calls[other] = {label: StoredCall(batch=call.batch) for label, call in self._calls[other].items()}
+
+    def also_use(self, *inputs: str) -> None:
+        self.in_use = tuple(dict.fromkeys([*self.in_use, *inputs]))
 
     def batches(self) -> tuple[Batch, ...]:
         """What a fresh runner needs to go on with the round."""

@@ -4,6 +4,9 @@ import textwrap
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
+
+import numpy as np
 
 from ecdysis_bot.common.errors import Outage, UsageError
 from ecdysis_bot.common.pass_mark import PassMark
@@ -13,13 +16,15 @@ from ecdysis_bot.config import Config
 from ecdysis_bot.evaluation.runner import CollectorBehavior, Harness, PlannedCall, Runner
 from ecdysis_bot.evaluation.score_rules import pool
 from ecdysis_bot.evaluation.store import StoredCall
+from ecdysis_bot.gate.contest import Mask
 from ecdysis_bot.gate.hidden import hidden_share, is_hidden
 from ecdysis_bot.record.batch import Label
 from ecdysis_bot.record.round import Baseline
 
 MOST_UNSCORED = 0.2
 PROBES = 4
-GATE = ("gate", "recheck")
+MEASURING = ("baseline", "traces", "exit code")
+"""The purposes of the calls that come before a round has a candidate."""
 
 
 @dataclass(frozen=True)
@@ -40,16 +45,21 @@ class Suite:
     """What a whole pass asks the collector for."""
     confirmed: bool
     """Whether more than one call says that these are all the tasks."""
-    measurement: str
-    """Tells this measurement of the base from one that it replaced."""
     pass_mark: PassMark
+
+    def mask(self, tasks: Collection[str]) -> Mask:
+        wanted = set(tasks)
+        return np.array([task in wanted for task in self.tasks])
+
+    def names(self, mask: Mask) -> tuple[str, ...]:
+        return tuple(compress(self.tasks, mask))
 
 
 def measure_base(runner: Runner, round_id: str, commit: str, previous: Baseline | None = None) -> Suite:
     """Run what the base's stored trials still lack. `previous` is the last round's baseline."""
     base = runner.harness(commit)
     if base.inputs not in runner.store.in_use:
-        runner.store.in_use = (base.inputs,)
+        runner.store.use(base.inputs)
     with runner.store.dropping_on_outage():
         return _measure(runner, round_id, base, previous)
 
@@ -57,7 +67,7 @@ def measure_base(runner: Runner, round_id: str, commit: str, previous: Baseline 
 def before_gate(runner: Runner, suite: Suite) -> list[StoredCall]:
     """The base's trials without those that this round's gate added, which are the same again after a kill."""
     calls = runner.calls(suite.round_id, suite.base)
-    return [call for call in calls if not (call.batch.round == suite.round_id and call.batch.purpose in GATE)]
+    return [call for call in calls if call.batch.round != suite.round_id or call.batch.purpose in MEASURING]
 
 
 def _measure(runner: Runner, round_id: str, base: Harness, previous: Baseline | None) -> Suite:
@@ -103,7 +113,6 @@ def _measure(runner: Runner, round_id: str, base: Harness, previous: Baseline | 
         left_out=tuple(set(listed).difference(training).union(config.tasks.test)),
         asked=training if confirmed and len(training) < len(listed) else config.tasks.train,
         confirmed=confirmed,
-        measurement=f"{first.batch.at:%H%M%S%f}",
         pass_mark=config.collector.pass_mark([sign * rewards[0] for rewards in side.rewards if rewards]),
     )
 

@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-MAX_STEPS = 8
+STEADY_AFTER = 8
 ROUNDING = 1e-12
 """Relative differences below this are floating-point error."""
 
@@ -66,28 +66,24 @@ class Side:
     def _owner(self) -> Counts:
         return np.repeat(np.arange(len(self.count)), self.count)
 
-    def short_of(self, trials: int | Counts) -> Counts:
+    @property
+    def is_steady(self) -> bool:
+        """Whether enough tasks were repeated, all with the same reward, to take the suite for deterministic."""
+        repeats = len(self.values) - np.count_nonzero(self.count)
+        return bool(repeats >= min(STEADY_AFTER, len(self.count)) and not self.scatter.any())
+
+    def short_of(self, trials: int) -> Counts:
         return np.maximum(trials - self.count, 0) * ~self.closed
+
+    def __add__(self, other: "Side") -> "Side":
+        rewards = [[*own, *more] if more else own for own, more in zip(self.rewards, other.rewards, strict=True)]
+        return Side(rewards, self.lost + other.lost, self.closed | other.closed)
 
 
 @dataclass(frozen=True)
 class Contest:
     base: Side
     candidate: Side
-    targets: Mask
-    trials: int = 1
-    """Full passes that each side needs for a merge."""
-    steps_left: int = MAX_STEPS
-    rollouts_left: float = math.inf
-    whole_passes: bool | None = False
-    """Whether the collector runs every task whatever it is asked. None until that is known."""
-    thorough: bool = False
-    """Run every task, even on a candidate that has plainly lost."""
-
-    @cached_property
-    def owed(self) -> "Request":
-        """The runs without which there is no merge."""
-        return Request(self.base.short_of(self.trials), self.candidate.short_of(self.trials))
 
     @cached_property
     def worst(self) -> float:
@@ -107,17 +103,22 @@ class Contest:
         return lost * (excess / lost.sum() if excess > 0 else 0.0)
 
     @cached_property
-    def wary_mean(self) -> Floats:
+    def candidate_mean(self) -> Floats:
         """The candidate's mean rewards, with `held_against` counted in."""
-        count, held = self.candidate.count, self.held_against
-        # Up to `trials`, the scored runs were had by trying until one came, so the lost ones take their place.
-        weight = (held / np.maximum(count + held * (count > self.trials), 1)).clip(max=1)
+        # The scored runs were had by trying until one came, so the lost ones take their place.
+        weight = (self.held_against / np.maximum(self.candidate.count, 1)).clip(max=1)
         return np.asarray(self.candidate.mean + weight * (self.worst - self.candidate.mean))
+
+    @cached_property
+    def differences(self) -> Floats:
+        """The candidate's mean reward less the base's, with floating-point error taken out."""
+        moved = differ(self.candidate_mean, self.base.mean) & (self.candidate.count > 0)
+        return np.where(moved, self.candidate_mean - self.base.mean, 0)
 
     @property
     def leads(self) -> bool:
         """Whether the candidate has run every task and scores strictly higher. No rule merges without this."""
-        return not self.owed.rollouts and is_higher(float(self.wary_mean.mean()), self.base.score)
+        return bool(self.candidate.count.all()) and is_higher(float(self.candidate_mean.mean()), self.base.score)
 
 
 def worst_reward(*sides: Side) -> float:
@@ -126,24 +127,9 @@ def worst_reward(*sides: Side) -> float:
 
 
 @dataclass(frozen=True)
-class Request:
-    """How many more times to run each task. All of it can run at once."""
-
-    base: Counts
-    candidate: Counts
-
-    @property
-    def rollouts(self) -> int:
-        return int(self.base.sum() + self.candidate.sum())
-
-    def __or__(self, other: "Request") -> "Request":
-        return Request(np.maximum(self.base, other.base), np.maximum(self.candidate, other.candidate))
-
-
-@dataclass(frozen=True)
 class Decision:
     outcome: Literal["better", "rejected", "inconclusive"]
     reason: str
+    contest: Contest
+    """The runs that it rests on."""
     gain: Interval | None = None
-    changed: Mask | None = None
-    """The tasks whose difference is more than noise. None means all that differ."""

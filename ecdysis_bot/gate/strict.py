@@ -2,17 +2,38 @@
 
 from statistics import NormalDist
 
-from ecdysis_bot.gate.contest import Contest, Decision, Floats, Request, is_higher
+import numpy as np
+
+from ecdysis_bot.gate.contest import Contest, Decision, Floats, Side, is_higher
+from ecdysis_bot.gate.drift import is_worse
+from ecdysis_bot.gate.plan import Plan, lowest
 from ecdysis_bot.gate.verdict import Interval
 
+RECHECKED = 8
+"""Of the tasks that seem fixed. An outage behind a third of them shows in this many 24 times in 25."""
 
-def strict(contest: Contest) -> Request | Decision:
-    if contest.owed.rollouts:
-        return contest.owed
+
+def strict(base: str, candidate: str, known: Side, trials: int, tasks_confirmed: bool) -> Plan[Decision]:
+    everything = np.ones_like(known.count)
+    contest = Contest(known, (yield {candidate: trials * everything})[candidate])
+    # Several trials already come from different moments.
+    agrees = not contest.leads or (tasks_confirmed and (trials > 1 or (yield from _base_agrees(base, contest))))
+    if not agrees:
+        anew = Contest((yield {base: everything})[base], contest.candidate)
+        if not anew.leads or is_worse(known.mean - anew.base.mean):
+            contest = anew
     gain = interval_of_mean(contest.candidate.mean - contest.base.mean)
     if contest.leads:
-        return Decision("better", "The candidate scored better. The strict rule does not test for noise.", gain)
-    return Decision("rejected", why_not_ahead(contest), gain)
+        return Decision(
+            "better", "The candidate scored better. The strict rule does not test for noise.", contest, gain
+        )
+    return Decision("rejected", why_not_ahead(contest), contest, gain)
+
+
+def _base_agrees(base: str, contest: Contest) -> Plan[bool]:
+    sample = lowest(np.zeros_like(contest.differences), contest.differences > 0, RECHECKED)
+    again = (yield {base: sample})[base]
+    return bool((again.mean - contest.base.mean < contest.differences / 2)[sample].all())
 
 
 def why_not_ahead(contest: Contest) -> str:

@@ -13,15 +13,14 @@ from ecdysis_bot.gate.verdict import PassK, Split, TaskResult, Verdict
 
 
 def summarise(
-    contest: Contest, decision: Decision, tasks: Sequence[str], hidden: Collection[str], mark: PassMark
+    decision: Decision, tasks: Sequence[str], targets: Mask, hidden: Collection[str], mark: PassMark
 ) -> Verdict:
     """The gate works on rewards where higher is better. The verdict has them as the eval wrote them."""
+    contest = decision.contest
     base, candidate = contest.base, contest.candidate
     ran = candidate.count > 0
     is_hidden = np.array([task in hidden for task in tasks])
-    results = zip(
-        tasks, base.rewards, candidate.rewards, _changes(contest, decision), contest.targets.tolist(), strict=True
-    )
+    results = zip(tasks, base.rewards, candidate.rewards, _changes(contest), targets.tolist(), strict=True)
     reason = decision.reason
     if unscored := int(candidate.closed.sum()):
         reason += (
@@ -35,7 +34,7 @@ def summarise(
         gain=decision.gain and decision.gain.times(mark.sign),
         seen=_split(contest, ~is_hidden, mark) if ran.all() else None,
         hidden=_split(contest, is_hidden, mark) if ran.all() else None,
-        targets=_split(contest, contest.targets & ran, mark),
+        targets=_split(contest, targets & ran, mark),
         pass_k=_pass_k(contest, mark),
         tasks=tuple(
             TaskResult(
@@ -51,9 +50,12 @@ def summarise(
     )
 
 
-def _changes(contest: Contest, decision: Decision) -> list[Literal["fixed", "broken", "unchanged", "not_run"]]:
+def _changes(contest: Contest) -> list[Literal["fixed", "broken", "unchanged", "not_run"]]:
     old, new = contest.base.mean, contest.candidate.mean
-    moved = differ(new, old) & (True if decision.changed is None else decision.changed)
+    # A task counts as changed only if all of its runs on one side lie above all of those on the other.
+    sides = zip(contest.base.rewards, contest.candidate.rewards, strict=True)
+    apart = [bool(after) and (min(after) > max(before) or max(after) < min(before)) for before, after in sides]
+    moved = differ(new, old) & apart
     names = np.where(moved, np.where(new > old, "fixed", "broken"), "unchanged")
     return list(np.where(contest.candidate.count > 0, names, "not_run").tolist())
 

@@ -43,7 +43,7 @@ class Publishing:
             record = record.replace(pull_request=before.pull_request)
         if self.branches.changes_workflows(record):
             # A guard is about to reject it. Pushed, it could run, or have GitHub refuse the history for good.
-            saved = self.save(record.replace(stage="edit", candidate=None))
+            saved = self.save(record.replace(stage="combine", candidate=None))
             return saved if saved.candidate else saved.replace(stage=record.stage, candidate=record.candidate)
         if before and _only_taken_up(before, record):
             return record

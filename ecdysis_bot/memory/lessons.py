@@ -6,7 +6,9 @@ from itertools import islice
 from typing import Protocol, TypeVar
 
 from ecdysis_bot.common.phrases import allocate
-from ecdysis_bot.record.round import Round
+from ecdysis_bot.record.fix import Fix
+from ecdysis_bot.record.round import Round, carried_over
+from ecdysis_bot.record.spec import Spec
 from ecdysis_bot.report import wording
 from ecdysis_bot.report.text import one_line
 
@@ -29,7 +31,7 @@ def account(rounds: Iterable[Round], characters: int, withheld: Collection[str])
     """One line for each earlier attempt, newest first, in at most `characters`. It names no hidden or withheld task."""
     records = list(islice(rounds, REMEMBERED))
     secret = set(withheld).union(*map(wording.hidden_tasks, records))
-    attempts = [record for record in records if record.spec and record.finished]
+    attempts = [record for record in records if (record.spec or record.fixes) and record.finished]
     size = max(_USUAL_ENTRY, min(_LONGEST_ENTRY, characters // 4))
     # The latest attempt matters most. After it come reverts and people's words, which no eval would teach again.
     by_worth = sorted(enumerate(attempts), key=lambda aged: (aged[0] > 0, not (aged[1].reverted or _words(aged[1]))))
@@ -37,7 +39,7 @@ def account(rounds: Iterable[Round], characters: int, withheld: Collection[str])
     for age, record in by_worth:
         if characters < _SHORTEST_ENTRY:
             break
-        line = _entry(record, min(size, characters - 1), secret)
+        line = _entry(record, min(size * max(1, len(record.fixes)), characters - 1), secret, latest=age == 0)
         if line not in lines.values():
             lines[age] = line
             characters -= len(line) + 1
@@ -48,9 +50,24 @@ def _words(record: Round) -> list[tuple[str, str]]:
     return [(_SPEAKS[a.kind], a.text) for a in reversed(record.actions) if a.kind in _SPEAKS and a.text.strip()]
 
 
-def _entry(record: Round, size: int, secret: set[str]) -> str:
-    tried = "; ".join(f"{name}: {text}" for name, text in (wording.changes(record.spec) if record.spec else ()))
-    parts = [f"Tried {redact(tried, secret)}"]
+def _tried(spec: Spec | None) -> str:
+    return "; ".join(f"{name}: {text}" for name, text in (wording.changes(spec) if spec else ()))
+
+
+def _fate(record: Round, fix: Fix, latest: bool) -> str:
+    if fix in carried_over(record):
+        return "Kept, and this round includes it, so do not propose it again" if latest else "Kept for the next round"
+    if fix.status == "kept":
+        return "Kept"
+    return f"Dropped: {fix.problem}" if fix.problem and not fix.verdicts else "Not shown to help"
+
+
+def _entry(record: Round, size: int, secret: set[str], latest: bool) -> str:
+    if len(record.fixes) > 1 or carried_over(record):
+        fates = ((f"Tried {_tried(fix.spec)}", _fate(record, fix, latest)) for fix in record.fixes)
+        parts = [redact(text, secret) for pair in fates for text in pair]
+    else:
+        parts = [f"Tried {redact(_tried(record.fixes[0].spec if record.fixes else record.spec), secret)}"]
     parts += [f'{label}: "{redact(text, secret)}"' for label, text in _words(record)[:2]]
     if verdict := record.verdict:
         if targets := verdict.targets:
@@ -92,21 +109,29 @@ class Group(Protocol):
     @property
     def key(self) -> str: ...
 
+    @property
+    def tasks(self) -> Collection[str]: ...
+
 
 G = TypeVar("G", bound=Group)
 
 
 def least_tried_first(groups: Iterable[G], rounds: Iterable[Round]) -> list[G]:
-    """The groups in their order, except that each `ATTEMPTS` failed attempts on one move it behind the others."""
+    """What the last merge broke comes first, and each `ATTEMPTS` failed attempts move a group behind the others."""
+    records = list(islice(rounds, REMEMBERED))
+    verdict = next((record.verdict for record in records if wording.outcome(record) == "merged"), None)
+    broken = {task.task_id for task in wording.tasks_that(verdict, "broken")} if verdict else set()
     failed_attempts: dict[str, int] = {}
     fixed: set[str] = set()
-    for record in islice(rounds, REMEMBERED):
+    for record in records:
         if record.status in _JUDGED and (key := _aim(record)) is not None and key not in fixed:
             if wording.outcome(record) == "merged":
                 fixed.add(key)
             else:
                 failed_attempts[key] = failed_attempts.get(key, 0) + 1
-    return sorted(groups, key=lambda group: failed_attempts.get(group.key, 0) // ATTEMPTS)
+    return sorted(
+        groups, key=lambda group: (failed_attempts.get(group.key, 0) // ATTEMPTS, broken.isdisjoint(group.tasks))
+    )
 
 
 def _aim(record: Round) -> str | None:

@@ -1,6 +1,7 @@
 """One round as the history stores it in `round.json`. Released fields keep their meaning."""
 
 import re
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from secrets import token_hex
 from typing import Literal, Self
@@ -12,7 +13,7 @@ from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.common.pass_mark import PassMark
 from ecdysis_bot.gate.verdict import Interval, Split, Verdict
 from ecdysis_bot.record.batch import Batch
-from ecdysis_bot.record.fix import Fix
+from ecdysis_bot.record.fix import Attempt, Fix, fixes_of
 from ecdysis_bot.record.group import Diagnosis
 from ecdysis_bot.record.group import GroupSummary as GroupSummary
 from ecdysis_bot.record.spec import Review, Spec, Turn
@@ -22,8 +23,8 @@ UNFINISHED = "The round has not finished. The next run takes it up."
 _OUTPUT = re.compile(r"(?<=\S)(\s*\n| The end of its output:| The collector reported:)")
 
 Status = Literal["merged", "rejected", "inconclusive", "no_candidate", "no_failures", "waiting", "error"]
-Stage = Literal["review", "edit", "judge", "land"]
 WaitingFor = Literal["next_run", "spec_approval", "merge_approval", "checks", "clean_files", "steady_base"]
+Stage = Literal["review", "edit", "screen", "combine", "judge", "land"]
 
 
 def now() -> datetime:
@@ -106,6 +107,8 @@ class Round(Frozen):
     transcript: tuple[Turn, ...] = ()
     spec: Spec | None = None
     fixes: tuple[Fix, ...] = ()
+    sent_back: bool = False
+    """Whether fixes that broke tasks in a whole pass have gone back to the editor, which happens once."""
     change_id: str | None = None
     """Set once the guards have seen the candidate. The same change to the same files gets the same id."""
     files: tuple[str, ...] = ()
@@ -126,6 +129,12 @@ class Round(Frozen):
         return f"ecdysis/round/{self.id}"
 
     @property
+    def commits(self) -> list[str]:
+        """Those that the history keeps reachable. An attempt that a guard stopped may hold what cannot be pushed."""
+        attempts = (each.commit for fix in self.fixes for each in fix.attempts if each.passed_guards)
+        return list(dict.fromkeys(filter(None, [self.candidate, *attempts])))
+
+    @property
     def finished(self) -> bool:
         return self.waiting_for is None
 
@@ -140,10 +149,11 @@ class Round(Frozen):
         return self.verdict.candidate_score if self.verdict else None
 
     def public(self) -> Self:
-        """Without the program output that a reason may end with, which can hold raw traces."""
+        """Without the program output in a reason or an attempt, which can hold raw traces."""
         said_by_person = any(action.kind == "reject" for action in self.actions)
         output = None if said_by_person else _OUTPUT.search(self.reason)
-        return self.replace(reason=self.reason[: output.start()]) if output else self
+        fixes = (fix.replace(attempts=tuple(each.replace(details="") for each in fix.attempts)) for fix in self.fixes)
+        return self.replace(reason=self.reason[: output.start()] if output else self.reason, fixes=tuple(fixes))
 
     def ended(self, status: Status, reason: str) -> Self:
         return self.replace(status=status, reason=reason, waiting_for=None, batches=())
@@ -151,14 +161,32 @@ class Round(Frozen):
     def waiting(self, waiting_for: WaitingFor, reason: str) -> Self:
         return self.replace(status="waiting", reason=reason, waiting_for=waiting_for)
 
-    def reviewed(self, review: Review) -> Self:
+    def reviewed(self, review: Review, fixes_apart: bool = True) -> Self:
         revision = self.transcript[-1].revision + 1 if self.transcript else 0
         turns = (turn.replace(revision=revision) for turn in review.transcript)
         record = self.replace(transcript=(*self.transcript, *turns))
-        return record.with_spec(review.spec) if review.spec else record
+        return record.with_spec(review.spec, fixes_apart) if review.spec else record
 
-    def with_spec(self, spec: Spec) -> Self:
-        return self.replace(stage="edit", spec=spec, fixes=(Fix(spec=spec),))
+    def resumed(self) -> Self:
+        return self.waiting("next_run", UNFINISHED)
+
+    def with_turns(self, turns: Iterable[Turn]) -> Self:
+        revision = self.transcript[-1].revision if self.transcript else 0
+        return self.replace(transcript=(*self.transcript, *(turn.replace(revision=revision) for turn in turns)))
+
+    def with_spec(self, spec: Spec, fixes_apart: bool = True) -> Self:
+        return self.replace(stage="edit", spec=spec, fixes=fixes_of(spec, fixes_apart))
+
+    def fixes_that(self, status: str) -> list[Fix]:
+        return [fix for fix in self.fixes if fix.status == status]
+
+    def with_fixes(self, old: Sequence[Fix], new: Sequence[Fix]) -> Self:
+        return self.replace(fixes=tuple(new[old.index(fix)] if fix in old else fix for fix in self.fixes))
+
+    def at_next_stage(self) -> Self:
+        """For a round that has no candidate yet."""
+        stage = "edit" if self.fixes_that("to_edit") else "screen" if self.fixes_that("to_screen") else "combine"
+        return self.replace(stage=stage)
 
     def with_candidate(self, commit: str) -> Self:
         return self.without_candidate().replace(stage="judge", candidate=commit)
@@ -172,11 +200,36 @@ class Round(Frozen):
         )
 
     def without_candidate(self) -> Self:
-        return self.replace(stage="edit", candidate=None, change_id=None, files=(), verdict=None)
+        return self.replace(stage="combine", candidate=None, change_id=None, files=(), verdict=None)
 
     def without_spec(self) -> Self:
-        return self.without_candidate().replace(stage="review", spec=None, fixes=())
+        return self.without_candidate().replace(stage="review", spec=None, fixes=(), sent_back=False)
 
     def is_sibling(self, other: "Round") -> bool:
         """Whether it is another round on the same harness."""
         return other.id != self.id and other.folder == self.folder
+
+
+def unproven_fixes(earlier: Iterable[Round], base_branch: str) -> list[Fix]:
+    """Those that the latest round with fixes leaves to the next. `earlier` comes newest first."""
+    last = next(
+        (record for record in earlier if record.fixes and record.finished and record.base_branch == base_branch), None
+    )
+    return (
+        [
+            fix.replace(
+                attempts=(Attempt(commit=fix.commit or fix.latest.commit),),
+                broke=(),
+                carried_from=fix.carried_from or last.id,
+            )
+            for fix in carried_over(last)
+        ]
+        if last
+        else []
+    )
+
+
+def carried_over(record: Round) -> list[Fix]:
+    if record.merged or any(action.kind != "approve" for action in record.actions):
+        return []
+    return [fix for fix in record.fixes if fix.status in ("kept", "to_screen")]

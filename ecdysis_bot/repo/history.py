@@ -80,7 +80,7 @@ class History:
     def save(self, record: Round) -> Round:
         record = record.replace(updated=now())
         id_, whole, message = record.id, self._folder(record), f"Round {record.id}: {record.status}"
-        kept = [record.candidate] if record.candidate else []
+        kept = list(filter(self._repository.find, record.commits))
         if not self._remotes:
             self._shared.write({id_: whole}, kept, message)
         elif not self._publishing and self._on_users_commits([record]):
@@ -145,7 +145,7 @@ class History:
         # In this order a kill loses no record.
         self._private.write(news if tip != start else {}, [tip] if tip and tip != start else [], "Set rounds aside")
         if shared or tip != start:
-            candidates = filter(self._repository.find, (record.candidate for record in shared if record.candidate))
+            candidates = filter(self._repository.find, (commit for record in shared for commit in record.commits))
             added = {record.id: news[record.id] for record in shared} | cut
             self._shared.move(tip, self._shared.commit(start, added, candidates, "Add rounds from this clone"))
         moved = self._private.folders().keys() - private - cut.keys()

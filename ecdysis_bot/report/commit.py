@@ -2,6 +2,7 @@
 
 import textwrap
 
+from ecdysis_bot.record.fix import Fix
 from ecdysis_bot.record.round import Round
 from ecdysis_bot.report import wording
 from ecdysis_bot.report.markdown import title
@@ -13,6 +14,10 @@ def candidate_message(record: Round) -> str:
     return _message(title(record), *_explanation(record), f"This is the candidate of round {record.id}.")
 
 
+def fix_message(record: Round, fix: Fix) -> str:
+    return candidate_message(record.replace(fixes=(fix,), spec=fix.spec))
+
+
 def merge_message(record: Round) -> str:
     trailers = [f"Ecdysis-Round: {record.id}"]
     for side, score in (("Baseline", record.baseline_score), ("Candidate", record.candidate_score)):
@@ -22,6 +27,8 @@ def merge_message(record: Round) -> str:
         trailers.append(f"Ecdysis-Pull-Request: {record.pull_request.url}")
     verdict = record.verdict
     result = _wrap(f"Score: {wording.scores(verdict)}. Tasks: {wording.tally(verdict)}.") if verdict else ""
+    if broken := [task.task_id for task in wording.tasks_that(verdict, "broken")] if verdict else []:
+        result += "\n" + _wrap(f"Broken: {commit_safe(wording.some(broken, 20))}.")
     return _message(title(record), *_explanation(record), result, "\n".join(trailers))
 
 
@@ -34,11 +41,9 @@ def revert_message(record: Round, reason: str) -> str:
 
 
 def _explanation(record: Round) -> list[str]:
-    if not record.spec:
-        return []
     lists = {
-        "What went wrong:": record.spec.failure_patterns,
-        "What changes:": [f"{name}: {text}" for name, text in wording.changes(record.spec)],
+        "What went wrong:": record.spec.failure_patterns if record.spec and not record.fixes_that("dropped") else (),
+        "What changes:": [f"{name}: {text}" for name, text in wording.standing_changes(record)],
     }
     return [
         "\n".join([heading, *(_wrap(f"- {commit_safe(item, 500)}", indent="  ") for item in items[:10])])

@@ -21,6 +21,7 @@ SECTION_LIMIT = 54_000
 # The summary shows this many items of a list. With the lengths below, it fits even if every character is escaped.
 _ROWS, _ITEMS = 20, 6
 _LOOK_UPS = 140
+_LONGEST_TITLE = 63
 
 _REVISE_OR_REJECT = (
     "- `/ecdysis revise WHAT TO CHANGE` asks for a new spec\n"
@@ -29,8 +30,23 @@ _REVISE_OR_REJECT = (
 
 
 def title(record: Round) -> str:
-    subject = one_line(wording.subject(record)).split(". ")[0].rstrip(".")
-    return f"Harness: {commit_safe(subject or f'round {record.id}', 63)}"
+    """A whole sentence on what the candidate does, or else the files that it changes."""
+    fixes = wording.standing_fixes(record)
+    all_of_spec = record.spec and len(fixes) == len(record.fixes) and not any(fix.carried_from for fix in fixes)
+    of_spec = [record.spec.title] if record.spec and all_of_spec else []
+    more = f", and {wording.count(len(fixes) - 1, 'more change')}" if fixes[1:] else ""
+    of_first = [_sentence(text) + more for fix in fixes[:1] for text in (fix.summary, fix.name) if text]
+    choices = [*of_spec, *of_first] if more else [*of_first[: bool(fixes and fixes[0].summary)], *of_spec]
+    choices += [
+        _sentence(wording.subject(record)) + more,
+        f"Change {wording.some(record.files, 1)}" * bool(record.files),
+    ]
+    fitting = (text for text in map(_sentence, choices) if 0 < len(text) <= _LONGEST_TITLE)
+    return f"Harness: {commit_safe(next(fitting, f'round {record.id}'))}"
+
+
+def _sentence(text: str) -> str:
+    return one_line(text).split(". ")[0].rstrip(".")
 
 
 def summary(record: Round) -> str:
@@ -93,7 +109,13 @@ def _opening(record: Round) -> list[str]:
         inert(record.public().reason, 1500),
         f"> [!WARNING]\n> {inert(record.drift, 500)}" if record.drift else "",
         *(_results(record.verdict) if record.verdict else ()),
+        *_fixes(record),
     ]
+
+
+def _fixes(record: Round) -> list[str]:
+    rows = [(inert(name, 160), inert(outcome, 300)) for name, outcome in wording.fix_outcomes(record)[:_ROWS]]
+    return ["### Fixes", _table(("Fix", "What became of it"), rows)] if rows else []
 
 
 def _results(verdict: Verdict) -> list[str]:
@@ -177,6 +199,7 @@ def _next(record: Round) -> str:
         f"- `/ecdysis approve` has this spec carried out and scored\n{_REVISE_OR_REJECT}",
         "merge_approval": "The change passed the gate. Merge this pull request to land it, or comment:\n\n"
         f"- `/ecdysis approve` has the bot merge it, if the branch's rules allow that\n{_REVISE_OR_REJECT}",
+        "checks": "The change passed the gate. The bot merges it once the branch's required checks pass.",
         "clean_files": "Commit or stash the work that is in the way. The next run lands the change.",
         "steady_base": "The base kept moving. The next run scores the change against the new base.",
     }.get(

@@ -28,6 +28,10 @@ def as_json(record: Round) -> dict[str, Any]:
             change: [task.task_id for task in wording.tasks_that(verdict, change)] if verdict else []
             for change in ("fixed", "broken")
         },
+        "fixes": [
+            {"name": wording.fix_name(fix), "status": fix.status, "outcome": wording.fix_outcome(record, fix)}
+            for fix in record.fixes
+        ],
         "rollouts": usage.rollouts,
         "usd": None if usage.unpriced_calls else usage.usd,
     }

@@ -22,6 +22,7 @@ def closing_summary(record: Round) -> str:
         ("Change", one_line(wording.subject(record), 200)),
         ("Files", wording.some(record.files, 6)),
         *(wording.results(record.verdict, 8) if record.verdict else ()),
+        *(("Fix", f"{one_line(name, 80)}: {outcome}") for name, outcome in wording.fix_outcomes(record)),
         ("Drift", record.drift),
         ("Not fixable", wording.some([item.name for item in wording.unfixable(record)], 4)),
         ("Cost", wording.cost(record.usage)),
@@ -51,6 +52,7 @@ def full_text(record: Round, diff: str) -> str:
     pull_request = ("Pull request", record.pull_request.url if record.pull_request else "")
     groups = [group for group in record.groups if group.fault == "harness"]
     sections = {
+        "Fixes": [wording.Item(outcome, name) for name, outcome in wording.fix_outcomes(record)],
         "What people did": [wording.Item(wording.deed(action)) for action in record.actions],
         "Failure groups": [wording.Item(wording.some(group.tasks, 8), group.key) for group in groups[:10]],
         wording.UNFIXABLE: wording.unfixable(record),

@@ -9,7 +9,8 @@ from ecdysis_bot.budget import ModelUsage, Usage
 from ecdysis_bot.common import phrases
 from ecdysis_bot.common.phrases import count as count
 from ecdysis_bot.gate.verdict import Interval, TaskResult, Verdict
-from ecdysis_bot.record.round import Action, Round
+from ecdysis_bot.record.fix import Fix
+from ecdysis_bot.record.round import Action, Round, carried_over
 from ecdysis_bot.record.spec import Spec, Turn
 from ecdysis_bot.report.text import one_line
 
@@ -62,7 +63,42 @@ def headline(record: Round) -> str:
 
 def subject(record: Round) -> str:
     """What the round tried, or "" if it has no spec."""
-    return next((text for _, text in changes(record.spec)), "") if record.spec else ""
+    return next((text for _, text in standing_changes(record)), "")
+
+
+def standing_fixes(record: Round) -> list[Fix]:
+    """Those in the candidate, the largest gain first. If none was kept, all that were tried."""
+    kept = [fix for fix in record.fixes if fix.status != "dropped"] or record.fixes
+    return sorted(kept, key=lambda fix: -fix.gain)
+
+
+def standing_changes(record: Round) -> list[tuple[str, str]]:
+    specs = [fix.spec for fix in standing_fixes(record)] or filter(None, [record.spec])
+    return [change for spec in specs for change in changes(spec)]
+
+
+def fix_name(fix: Fix) -> str:
+    return fix.summary or fix.name or next((text for _, text in changes(fix.spec)), "")
+
+
+def fix_outcome(record: Round, fix: Fix) -> str:
+    if fix.status == "dropped":
+        return f"Dropped. {fix.latest.problem or record.public().reason}"
+    if record.merged:
+        state = "Merged"
+    elif record.finished:
+        state = "Carried over" if fix in carried_over(record) else "Not merged"
+    else:
+        state = {"to_edit": "To be edited", "to_screen": "To be screened", "kept": "Kept"}[fix.status]
+    origin = f", from round {fix.carried_from}" if fix.carried_from else ""
+    mended = f" An earlier attempt went back to the editor: {fix.problem}" if fix.problem else ""
+    return f"{state}{origin}." + (f" {fix.problem}" if fix.latest.problem else mended)
+
+
+def fix_outcomes(record: Round) -> list[tuple[str, str]]:
+    """Empty for a lone fix that went straight through, whose outcome is the round's."""
+    plain = len(record.fixes) == 1 and len(record.fixes[0].attempts) <= 1 and not record.fixes[0].carried_from
+    return [] if plain else [(fix_name(fix), fix_outcome(record, fix)) for fix in record.fixes]
 
 
 def changes(spec: Spec) -> list[tuple[str, str]]:

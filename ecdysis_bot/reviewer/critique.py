@@ -15,6 +15,7 @@ SPEC_SHARE, DIFF_SHARE = 0.08, 0.3
 
 class Critique(Frozen):
     objections: tuple[str, ...] = ()
+    title: str = ""
 
     def as_turn(self) -> Turn:
         """For the transcript, where pass 0 is a reading of a diff."""
@@ -35,4 +36,4 @@ def critique(model: Model, roles: Roles, spec: Spec, diff: str) -> Critique:
 
     with step("The Critic reads the diff"):
         answer = ask_for(model, chat, Critique) or Critique()
-    return Critique(objections=tuple(filter(None, map(str.strip, answer.objections))))
+    return answer.replace(objections=tuple(filter(None, map(str.strip, answer.objections))))

@@ -12,6 +12,8 @@ from ecdysis_bot.round.services import Services
 class RoundContext:
     services: Services
     checkpoint: Checkpoint
+    more_rounds: bool
+    """Whether this invocation goes on after the round, so that a small gain can wait for more."""
     _evidence: dict[str, Evidence] = field(default_factory=dict)
 
     def measure(self, record: Round) -> Evidence:

@@ -63,7 +63,7 @@ def gather_evidence(services: Services, record: Round) -> Evidence:
     earlier = list(filter(record.is_sibling, services.history.rounds_known_to(record.base, lessons.REMEMBERED)))
     previous = _last_baseline(services, earlier)
     suite = measure_base(services.runner, record.id, record.base, previous)
-    baseline = baseline_of(services.runner, suite, services.judge.scorer)
+    baseline = baseline_of(services.runner, suite, services.scorer)
     runs, mark = seen_runs(services.runner, suite), suite.pass_mark
     editable, withheld = Editable.at(repository, record.base, config), suite.hidden.union(config.tasks.test)
     scrub = services.secrets.scrub

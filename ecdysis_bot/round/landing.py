@@ -39,8 +39,9 @@ def follow_base(services: Services, record: Round) -> Round:
         raise Paused("The config changed while the round ran. The next run goes on with the new one.")
     if record.candidate:
         return _carried(services, record, record.candidate, head)
-    # A spec that people may have read stays. Otherwise it is as stale as its evidence.
-    keeps_spec = record.pull_request or repository.same_inputs(record.base, head, services.config)
+    # A spec stays if people may have read it or the editor has begun. Otherwise it is as stale as its evidence.
+    edited = any(fix.attempts for fix in record.fixes)
+    keeps_spec = record.pull_request or edited or repository.same_inputs(record.base, head, services.config)
     return (record if keeps_spec else record.without_spec().replace(transcript=())).replace(base=head)
 
 

@@ -3,6 +3,7 @@
 from ecdysis_bot.agent.loop import Limits
 from ecdysis_bot.common.prompting import prompt
 from ecdysis_bot.editor.small_model import is_small
+from ecdysis_bot.evaluation.judge import rollouts_to_merge
 from ecdysis_bot.memory.lessons import least_tried_first, redact
 from ecdysis_bot.record.round import Round
 from ecdysis_bot.reviewer import fdcr
@@ -29,11 +30,11 @@ def review(context: RoundContext, record: Round) -> Round:
         shown = " that the review may see" if evidence.baseline.hidden else ""
         return record.ended("no_failures", f"Every task{shown} passes, so there is nothing to fix.")
     record = context.checkpoint.save(record.replace(groups=tuple(evidence.brief.groups), model=config.model.name))
-    services.budget.check(rollouts=len(evidence.suite.tasks))  # No candidate can merge on less.
+    services.budget.check(rollouts_to_merge(config, len(evidence.suite.tasks)))
     if not (known or is_small(config.model) or is_small(services.diagnosis_model.config)):
         record = context.checkpoint.save(_diagnosed(services, evidence, record))
     outcome = fdcr.review(services.model, roles_in(context, record), config.review.passes)
-    record = record.reviewed(outcome)
+    record = record.reviewed(outcome, fixes_apart=config.gate.rule != "strict")
     return record if outcome.spec else record.ended("no_candidate", f"The review gave no spec. {outcome.problem}")
 
 

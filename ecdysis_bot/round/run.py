@@ -2,37 +2,54 @@
 
 from ecdysis_bot.record.round import Round
 from ecdysis_bot.round import landing
+from ecdysis_bot.round.carrying import with_carried_fixes, with_fixes_on_base
 from ecdysis_bot.round.checkpoint import Checkpoint
+from ecdysis_bot.round.combining import combine
 from ecdysis_bot.round.context import RoundContext
 from ecdysis_bot.round.editing import edit
 from ecdysis_bot.round.judging import judge
 from ecdysis_bot.round.reviewing import review
+from ecdysis_bot.round.screening import screen
 from ecdysis_bot.round.services import Services
 
 MOST_VERDICTS = 2
 """In one run. A verdict is void when the base moves or a person acts, which could go on for ever."""
 
 
-def run_round(services: Services, record: Round) -> Round:
+def run_round(services: Services, record: Round, more_rounds: bool = False) -> Round:
     """Take the round to its end, or to something that it has to wait for."""
     with Checkpoint(services, record) as checkpoint:
-        context, verdicts = RoundContext(services, checkpoint), 0
-        record = checkpoint.save(landing.catch_up(services, checkpoint.record))
+        context, verdicts = RoundContext(services, checkpoint, more_rounds), 0
+        record = _caught_up(context, checkpoint.record)
         while record.waiting_for == "next_run":
             match record.stage:
                 case "review":
-                    record = review(context, record)
+                    record = with_carried_fixes(context, review(context, record))
                 case "edit":
-                    record = checkpoint.save(edit(context, record))
-                    record = landing.follow_base(services, record) if record.stage == "judge" else record
+                    record = edit(context, record)
+                case "screen":
+                    record = screen(context, record)
+                case "combine":
+                    record = landing.follow_base(services, checkpoint.save(combine(context, record)))
+                    record = record if record.finished else with_fixes_on_base(context, record)
                 case "judge" if verdicts == MOST_VERDICTS:
                     record = record.waiting("steady_base", landing.UNSTEADY)
                 case "judge":
-                    record, verdicts = checkpoint.save(judge(context, record)), verdicts + 1
-                    record = record if record.finished else landing.catch_up(services, record)
+                    record = checkpoint.save(judge(context, record))
+                    if record.candidate and not record.finished:
+                        record, verdicts = _caught_up(context, record), verdicts + 1
                 case "land":
                     record = checkpoint.save(landing.land(services, record))
                     if record.stage == "land":
                         break
             record = checkpoint.save(record)
     return checkpoint.record
+
+
+def _caught_up(context: RoundContext, record: Round) -> Round:
+    """With what people did, and on the base as it is now."""
+    record = landing.catch_up(context.services, record)
+    if record.stage in ("edit", "screen", "combine", "judge") and not record.finished:
+        record = with_fixes_on_base(context, record)
+        record = record if record.candidate else record.at_next_stage()
+    return context.checkpoint.save(record)

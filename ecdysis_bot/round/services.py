@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from ecdysis_bot.budget import Budget
 from ecdysis_bot.config import Config
 from ecdysis_bot.editor.protocol import Editor
-from ecdysis_bot.evaluation.judge import Judge
+from ecdysis_bot.evaluation.check import Check
 from ecdysis_bot.evaluation.runner import Runner
+from ecdysis_bot.evaluation.scorer import Scorer
+from ecdysis_bot.evaluation.screener import Screener
 from ecdysis_bot.llm.model import Model
 from ecdysis_bot.repo.backend import Backend
 from ecdysis_bot.repo.history import History
@@ -24,11 +26,14 @@ class Services:
     backend: Backend
     links: LinkedFiles
     runner: Runner
-    judge: Judge
+    screener: Screener
+    scorer: Scorer | None
+    check: Check
     model: Model
     diagnosis_model: Model
     editor_model: Model
     roles: type[Roles]
     editor: Editor
+    editors_at_once: int
     secrets: Secrets
     budget: Budget

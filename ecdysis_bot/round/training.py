@@ -6,6 +6,7 @@ from ecdysis_bot.common.errors import BudgetSpent, EcdysisError
 from ecdysis_bot.common.files import Changes
 from ecdysis_bot.common.progress import log, step
 from ecdysis_bot.evaluation.frozen_run import scores
+from ecdysis_bot.evaluation.judge import rollouts_to_merge
 from ecdysis_bot.record.round import Round
 from ecdysis_bot.record.spec import Spec
 from ecdysis_bot.repo.merges import unrecorded_reverts
@@ -59,7 +60,8 @@ def train(services: Services, rounds: int, patience: int | None = None) -> Itera
         counted: list[Round] = []
         while True:
             before = unfinished.pop(0) if unfinished else new_round(services)
-            record = _run(services, before, f" ({len(counted) + 1} of {rounds})")
+            more_rounds = len(counted) + 1 < rounds and not _is_out_of_patience([*counted, before], patience)
+            record = _run(services, before, f" ({len(counted) + 1} of {rounds})", more_rounds)
             # Noting that a person merged or closed last night's round is not tonight's round.
             if not (record.pull_request and record.finished and record.usage == before.usage):
                 counted.append(record)
@@ -80,16 +82,16 @@ def try_changes(services: Services, changes: Changes, spec: Spec) -> Round:
             raise EcdysisError(f"Round {unfinished[0].id} is unfinished. Run `ecdysis-bot round` to take it up first.")
         if any(file and services.secrets.found_in(file.content) for file in changes.values()):
             raise EcdysisError("The change holds the value of a secret. Take that out and try again.")
-        record = new_round(services).with_spec(spec)
+        record = new_round(services).replace(spec=spec)
         candidate = services.repository.commit(record.base, changes, candidate_message(record))
         return _last(services, _run(services, record.with_candidate(candidate)))
 
 
-def _run(services: Services, record: Round, place: str = "") -> Round:
+def _run(services: Services, record: Round, place: str = "", more_rounds: bool = False) -> Round:
     log.info("Round %s%s on %s", record.id, place, record.base_branch)
-    record = run_round(services, record)
+    record = run_round(services, record, more_rounds)
     while services.links.renew() and not record.finished:
-        record = run_round(services, record)
+        record = run_round(services, record, more_rounds)
     return record
 
 
@@ -105,15 +107,21 @@ def _reason_to_stop(services: Services, last: Round, rounds: Sequence[Round], pa
         return "The round ended in an error." if last.status == "error" else "The round is waiting."
     if last.status == "no_failures":
         return "No failures are left."
-    if patience and len(rounds) >= patience and not any(record.merged for record in rounds[-patience:]):
+    if patience and _is_out_of_patience(rounds, patience):
         return f"Nothing merged in the last {patience} rounds." if patience > 1 else "The last round did not merge."
     if services.repository.config(services.backend.head()) != services.config:
         return "The config changed."
     try:
-        services.budget.check(rollouts=len(last.baseline.tasks) if last.baseline else 1)
+        services.budget.check(
+            rollouts=rollouts_to_merge(services.config, len(last.baseline.tasks)) if last.baseline else 1
+        )
     except BudgetSpent as spent:
         return str(spent)
     return None if last.baseline or last.spec else "The budget does not cover a baseline."
+
+
+def _is_out_of_patience(rounds: Sequence[Round], patience: int | None) -> bool:
+    return bool(patience and len(rounds) >= patience and not any(record.merged for record in rounds[-patience:]))
 
 
 def _with_test_scores(services: Services, record: Round, first: str) -> Round:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -48,7 +49,18 @@ class LocalCollector(InCheckouts):
         super().__init__(repository, config, secrets, budget, links)
         self._shell, self._secrets, self._extra_env = shell, secrets, extra_env
         self._overlay = Overlay(repository, config.harness.editable)
-        self._wants_numbers = False
+        self._wants_numbers, self._check = False, config.harness.check
+
+    def check(self, commit: str) -> str:
+        """The end of the output of `[harness] check`, or "" if it passes."""
+        variables, stop = self._extra_env(), Event()
+        try:
+            with self._checkout(commit, variables, stop) as checkout, step(f"Running `check` on {commit[:7]}"):
+                finished = self._run(self._check or "", checkout, variables, stop)
+        except _SetupFailed as failure:
+            return self._secrets.scrub(setup_problem(self._config, failure.finished))
+        ending = "It timed out." if finished.timed_out else f"It ended with exit code {finished.exit_code}."
+        return f"{finished.tail}\n{ending}".strip() if finished.exit_code or finished.timed_out else ""
 
     def collect(self, calls: Sequence[Call]) -> Iterator[Collected]:
         # Asked for here and not in the threads, since it may start a server.
@@ -67,15 +79,18 @@ class LocalCollector(InCheckouts):
                 return other
         return collected
 
-    def _call(self, call: Call, extra_env: Mapping[str, str], stop: Event, as_numbers: bool) -> Collected:
+    def _checkout(self, commit: str, extra_env: Mapping[str, str], stop: Event) -> AbstractContextManager[Checkout]:
         def setup(checkout: Checkout) -> None:
-            with step(f"Setting up a checkout of {call.commit[:7]}"):
+            with step(f"Setting up a checkout of {commit[:7]}"):
                 finished = self._run(self._config.setup or "", checkout, extra_env, stop)
             if finished.exit_code or finished.timed_out:
                 raise _SetupFailed(finished)
 
+        return self._checkouts.use(commit, setup if self._config.setup else None)
+
+    def _call(self, call: Call, extra_env: Mapping[str, str], stop: Event, as_numbers: bool) -> Collected:
         try:
-            with self._checkouts.use(call.commit, setup if self._config.setup else None) as checkout:
+            with self._checkout(call.commit, extra_env, stop) as checkout:
                 output = checkout.place / "output"
                 with step(describe(call)):
                     variables = {**extra_env, **_prepare(call, output, as_numbers)}

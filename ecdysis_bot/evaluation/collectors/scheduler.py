@@ -24,7 +24,7 @@ def describe(call: Call) -> str:
 
 class CallScheduler:
     def __init__(self, budget: Budget, secrets: Secrets) -> None:
-        self._budget, self._secrets = budget, secrets
+        self._budget, self._secrets, self.scrub = budget, secrets, secrets.scrub
         self._full_pass: int | None = None
         self._runs: WeakSet[Generator[Collected, None, None]] = WeakSet()
 

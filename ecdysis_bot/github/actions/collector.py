@@ -1,6 +1,6 @@
 """Run the user's eval in dispatched Actions jobs, each call split into shards."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -28,18 +28,31 @@ class _Sharded:
 
 class ActionsCollector:
     def __init__(
-        self, jobs: Jobs, width: int, scheduler: CallScheduler, known_tasks: Callable[[str], Tasks | None]
+        self,
+        jobs: Jobs,
+        width: int,
+        scheduler: CallScheduler,
+        known_tasks: Callable[[str], Tasks | None],
+        push: Callable[[Iterable[str]], None],
     ) -> None:
         self._jobs, self._width, self._scheduler, self._known_tasks = jobs, width, scheduler, known_tasks
+        self._push = push
         self._selects: bool | None = None
         """Whether the eval heeds ECDYSIS_TASKS, once that has shown."""
 
     def collect(self, calls: Sequence[Call]) -> Iterator[Collected]:
         waiting = list(calls)
+        self._push(call.commit for call in calls)
         while waiting:
             together = self._admit(waiting)
             waiting = waiting[len(together) :]
             yield from self._collect_together(together)
+
+    def check(self, commit: str) -> str:
+        self._push([commit])
+        [(order, result)] = self._jobs.run("eval", {commit: [JobOrder(name=self._jobs.name("check"), check=True)]})
+        self._jobs.use_up([order])
+        return self._scheduler.scrub(result.problem)
 
     def _admit(self, calls: list[Call]) -> list[Call]:
         """As many as the budget lets start at once."""

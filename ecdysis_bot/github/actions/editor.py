@@ -1,23 +1,30 @@
 """The outside editor, run in a dispatched job. Its changes come back as data, and the guards judge them here."""
 
+from collections.abc import Callable, Iterable
+
 from ecdysis_bot.common.files import Changes
 from ecdysis_bot.editor.outside import BRIEF_CHARACTERS
 from ecdysis_bot.editor.protocol import EditJob, NoEdit
 from ecdysis_bot.github.actions.jobs import Jobs
 from ecdysis_bot.github.actions.messages import JobOrder, fit_one_dispatch
+from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.secrets import Secrets
 
 
 class ActionsEditor:
-    def __init__(self, jobs: Jobs, secrets: Secrets) -> None:
-        self._jobs, self._secrets = jobs, secrets
+    def __init__(
+        self, jobs: Jobs, secrets: Secrets, repository: Repository, push: Callable[[Iterable[str]], None]
+    ) -> None:
+        self._jobs, self._secrets, self._repository, self._push = jobs, secrets, repository, push
 
     def edit(self, job: EditJob) -> Changes:
-        [(order, result)] = self._jobs.run("edit", {job.base: [self._order(job, BRIEF_CHARACTERS)]})
+        start = self._repository.commit(job.base, job.draft, "An earlier attempt") if job.draft else job.base
+        self._push([start])
+        [(order, result)] = self._jobs.run("edit", {start: [self._order(job, BRIEF_CHARACTERS)]})
         self._jobs.use_up([order])
         if not result.changes:
             raise NoEdit(self._secrets.scrub(result.problem) or "The editor changed nothing.")
-        return result.changes
+        return {path: file for path, file in {**job.draft, **result.changes}.items() if file != job.files.get(path)}
 
     def _order(self, job: EditJob, characters: int) -> JobOrder:
         """The brief quotes traces, so it travels in the dispatch and not through git."""

@@ -34,6 +34,8 @@ class JobOrder(Frozen):
     tasks: tuple[str, ...] | None = None
     seed: int = 0
     brief: str = ""
+    check: bool = False
+    """Run `[harness] check` in place of the eval."""
 
 
 def work_of(name: str) -> str:

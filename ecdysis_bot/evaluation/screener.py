@@ -1,0 +1,103 @@
+"""Screening a round's fixes, and finding those that break tasks."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from hashlib import sha256
+from typing import NamedTuple
+
+from ecdysis_bot.evaluation.driver import Driver
+from ecdysis_bot.evaluation.runner import Runner
+from ecdysis_bot.evaluation.score_rules import pool
+from ecdysis_bot.evaluation.seen_runs import failing_tasks
+from ecdysis_bot.evaluation.suite import Suite
+from ecdysis_bot.evaluation.tampering import tampering
+from ecdysis_bot.gate.blame import Breakage, blame
+from ecdysis_bot.gate.contest import Contest, Decision, Side, differ
+from ecdysis_bot.gate.expectation import Expectation
+from ecdysis_bot.gate.plan import side_by_side
+from ecdysis_bot.gate.screening import Screened, Screening, is_provable
+from ecdysis_bot.gate.summary import summarise
+from ecdysis_bot.gate.verdict import Verdict
+from ecdysis_bot.record.batch import Batch, Label
+
+
+class Contender(NamedTuple):
+    commit: str
+    targets: Collection[str]
+    broke: Collection[str] = ()
+
+
+class Screener:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._without_effect: dict[str, dict[str, list[Batch]]] = defaultdict(dict)
+        """By base, the runs of each fix that showed no gain. They say as much about a task as the base's own."""
+
+    def screen(self, suite: Suite, fixes: Sequence[Contender], on_step: Callable[[], None]) -> list[Screened]:
+        known, seen = self._expectation(suite), ~suite.mask(suite.hidden)
+        driver = self._driver(suite, known, "screen", [fix.commit for fix in fixes], on_step)
+        plans = [
+            Screening(
+                suite.base.commit, fix.commit, known, suite.mask(fix.targets), suite.mask(fix.broke), seen, len(fixes)
+            ).plan()
+            for fix in fixes
+        ]
+        with self._runner.store.dropping_on_outage():
+            results = driver.run(side_by_side(plans))
+        for fix, result in zip(fixes, results, strict=True):
+            if not (result.gain or result.crashed or result.fell.any() or self.tampering(suite, fix.commit)):
+                self._without_effect[suite.base.inputs][fix.commit] = self._batches(suite, fix.commit)
+        return results
+
+    def require_working_eval(self, suite: Suite, commit: str, runs: Side) -> None:
+        with self._runner.store.dropping_on_outage():
+            self._driver(suite, self._expectation(suite), "screen", [commit]).require_working_eval(runs.closed)
+
+    def rejection(self, suite: Suite, fix: Contender, result: Screened, reason: str) -> Verdict:
+        base = pool(self._batches(suite, suite.base.commit), suite.tasks)
+        decision = Decision("rejected", reason, Contest(base, result.runs))
+        return summarise(decision, suite.tasks, suite.mask(fix.targets), suite.hidden, suite.pass_mark)
+
+    def blame(
+        self, suite: Suite, candidate: str, whole_pass: Side, fixes: Sequence[str], on_step: Callable[[], None]
+    ) -> dict[str, Breakage]:
+        known, seen = self._expectation(suite), ~suite.mask(suite.hidden)
+        plan = blame(suite.base.commit, candidate, fixes, known, whole_pass, seen)
+        return self._driver(suite, known, "blame", [candidate], on_step).run(plan)
+
+    def is_lost_in_noise(self, suite: Suite, gains: Sequence[tuple[float, int]]) -> bool:
+        known = self._expectation(suite)
+        return bool(known.variance) and not is_provable(gains, known)
+
+    def tampering(self, suite: Suite, commit: str) -> str:
+        return tampering(self._batches(suite, suite.base.commit), self._batches(suite, commit), suite.pass_mark)
+
+    def _expectation(self, suite: Suite) -> Expectation:
+        calls = self._runner.calls(suite.round_id, suite.base)
+        # The test's runs of the base in this round must play no part in choosing.
+        batches = [call.batch for call in calls if call.batch.label[:2] != (suite.round_id, "confirm")]
+        own, seen = pool(batches, suite.tasks), [task for task in suite.tasks if task not in suite.hidden]
+        failing = suite.mask((failing_tasks(pool(batches, seen), seen, suite.pass_mark) if seen else ()) or seen)
+        others = pool(
+            (batch for each in self._without_effect[suite.base.inputs].values() for batch in each), suite.tasks
+        )
+        # A fix without a gain may still have done harm, which would pass for noise on tasks that the base passes.
+        usable = failing & (own.scatter.any() | ~differ(others.mean, own.mean))
+        rewards = [rewards if use else [] for rewards, use in zip(others.rewards, usable, strict=True)]
+        return Expectation(own + Side(rewards, own.lost * 0, own.closed), failing)
+
+    def _batches(self, suite: Suite, commit: str) -> list[Batch]:
+        return [call.batch for call in self._runner.calls(suite.round_id, self._runner.harness(commit))]
+
+    def _driver(
+        self,
+        suite: Suite,
+        known: Expectation,
+        purpose: str,
+        commits: Sequence[str],
+        on_step: Callable[[], None] = lambda: None,
+    ) -> Driver:
+        inputs = [suite.base.inputs, *(self._runner.harness(commit).inputs for commit in commits)]
+        label = Label(suite.round_id, purpose, sha256(repr(inputs).encode()).hexdigest()[:16])
+        doing = "Screening" if purpose == "screen" else "Finding what breaks tasks"
+        return Driver(self._runner, suite, known.runs, label, doing, on_step, retries_crashes=purpose != "screen")

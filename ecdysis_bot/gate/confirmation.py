@@ -1,0 +1,84 @@
+"""The default rule: one paired test, on whole passes that played no part in choosing the candidate."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ecdysis_bot.gate.clean_fix import is_clean, stays_clean
+from ecdysis_bot.gate.contest import Contest, Counts, Decision, Mask, Side
+from ecdysis_bot.gate.drift import is_worse
+from ecdysis_bot.gate.hidden import hidden_objection
+from ecdysis_bot.gate.paired_test import LOOKS, interval, level_per_look, z_score
+from ecdysis_bot.gate.plan import Plan
+from ecdysis_bot.gate.strict import why_not_ahead
+
+WORTH_A_LOOK = (0.5, 0.9, 1.2)
+"""The z-score, against all of the base's runs, from which each look is paid for. Giving up adds no wrong merge."""
+
+_CLEAN = "The candidate scored better, no task fell, and every repeated run gave the same reward."
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    base: str
+    candidate: str
+    placebo: Callable[[int], str]
+    known: Side
+    """The base's earlier runs."""
+    known_is_unused: bool
+    """Whether those played no part in choosing either, as when two given commits are compared."""
+    hidden: Mask
+    trials: int
+    confidence: float
+    takes_subsets: bool
+
+    @property
+    def one_look(self) -> Counts:
+        return np.full(len(self.hidden), self.trials)
+
+    def plan(self) -> Plan[Decision]:
+        candidate = (yield {self.candidate: self.one_look})[self.candidate]
+        contest, level = Contest(self.known, candidate), level_per_look(self.confidence)
+        if is_clean(contest) and not _is_gain(contest, level):
+            repeats = 2 * self.takes_subsets
+            if (yield from stays_clean(self.candidate, self.placebo, contest, self.confidence, repeats)):
+                return self._unless_hidden_object(Decision("better", _CLEAN, contest))
+        base = self.known if self.known_is_unused else None
+        every_base_run = self.known
+        for look in range(LOOKS):
+            if z_score(Contest(every_base_run, candidate).differences) < WORTH_A_LOOK[look]:
+                break
+            if look or base is None:
+                results = yield {self.base: self.one_look, self.candidate: self.one_look * bool(look)}
+                new = yield from self._unless_an_outage(results[self.base])
+                base, every_base_run = base + new if base else new, every_base_run + new
+                candidate += results[self.candidate]
+            contest = Contest(base, candidate)
+            if _is_gain(contest, level) and Contest(self.known, candidate).leads:
+                reason = "The candidate scored better, by more than noise."
+                return self._unless_hidden_object(
+                    Decision("better", reason, contest, interval(contest.differences, level))
+                )
+            if every_base_run.is_steady and not candidate.scatter.any():
+                break  # More runs would give the same rewards.
+        gain = interval(contest.differences, level) if base else None
+        if not contest.leads:
+            return Decision("rejected", why_not_ahead(contest), contest, gain)
+        return Decision("inconclusive", "The candidate leads, but by no more than noise could explain.", contest, gain)
+
+    def _unless_an_outage(self, base: Side) -> Plan[Side]:
+        """A pass far below the base's earlier runs is run again, and the better one counts."""
+        if not is_worse(base.mean - self.known.mean):
+            return base
+        again = (yield {self.base: self.one_look})[self.base]
+        return max(base, again, key=lambda side: side.score)
+
+    def _unless_hidden_object(self, decision: Decision) -> Decision:
+        objection = hidden_objection(decision.contest.differences, self.hidden, self.confidence)
+        return Decision("rejected", objection, decision.contest, decision.gain) if objection else decision
+
+
+def _is_gain(contest: Contest, level: float) -> bool:
+    gain = interval(contest.differences, level)
+    return contest.leads and gain is not None and gain.low > 0

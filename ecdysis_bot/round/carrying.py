@@ -1,0 +1,46 @@
+"""Fixes that looked good but were not proven join the next round, through the history."""
+
+from ecdysis_bot.common.progress import log
+from ecdysis_bot.record.fix import Attempt, Fix
+from ecdysis_bot.record.round import Round, unproven_fixes
+from ecdysis_bot.report.commit import fix_message
+from ecdysis_bot.round import fix_rules
+from ecdysis_bot.round.context import RoundContext
+
+
+def with_carried_fixes(context: RoundContext, record: Round) -> Round:
+    """After the review. If that gave no spec, the round still goes on for fixes that were never tested."""
+    services = context.services
+    if services.config.gate.rule == "strict" or (record.finished and record.status != "no_candidate"):
+        return record
+    unproven = unproven_fixes(context.measure(record).earlier, record.base_branch)
+    carried = [_on_base(context, record, fix) for fix in unproven]
+    if record.finished:
+        if not any(fix.status != "dropped" and not fix.verdicts for fix in carried):
+            return record
+        log.info("%s The round goes on with the fixes that were carried over.", record.reason)
+        record = record.resumed()
+    return record.replace(fixes=(*record.fixes, *carried)).at_next_stage()
+
+
+def with_fixes_on_base(context: RoundContext, record: Round) -> Round:
+    """The base may have moved since they were made."""
+    standing = [fix for fix in record.fixes if fix.status != "dropped" and fix.latest.commit]
+    return record.with_fixes(standing, [_on_base(context, record, fix) for fix in standing])
+
+
+def _on_base(context: RoundContext, record: Round, fix: Fix) -> Fix:
+    repository = context.services.repository
+    commit = fix.commit if fix.status == "kept" else fix.latest.commit
+    parent = repository.find(f"{commit}^")
+    if parent == record.base or (not parent and fix.status == "to_edit"):
+        return fix
+    if not parent or (tree := repository.transplant(parent, str(commit), record.base)) is None:
+        return fix_rules.dropped(fix.replace(attempts=(), commit=None), "The base changed the same lines.")
+    moved = repository.commit_tree(tree, [record.base], fix_message(record, fix))
+    fix = fix.replace(attempts=(*fix.attempts[:-1], fix.latest.replace(commit=moved)))
+    if fix.status != "kept":
+        return fix.replace(commit=None)
+    if record.candidate or repository.same_inputs(parent, record.base, context.services.config):
+        return fix.replace(commit=moved, attempts=(Attempt(commit=moved),))
+    return fix.replace(status="to_screen", commit=None, verdicts=0, attempts=(Attempt(commit=moved),))
