@@ -40,10 +40,8 @@ class Confirmation:
     def plan(self) -> Plan[Decision]:
         candidate = (yield {self.candidate: self.one_look})[self.candidate]
         contest, level = Contest(self.known, candidate), level_per_look(self.confidence)
-        if is_clean(contest) and not _is_gain(contest, level):
-            repeats = 2 * self.takes_subsets
-            if (yield from stays_clean(self.candidate, self.placebo, contest, self.confidence, repeats)):
-                return self._unless_hidden_object(Decision("better", _CLEAN, contest))
+        if (yield from self._is_clean_fix(contest, level)):
+            return self._unless_hidden_object(Decision("better", _CLEAN, contest))
         base = self.known if self.known_is_unused else None
         every_base_run = self.known
         for look in range(LOOKS):
@@ -55,6 +53,9 @@ class Confirmation:
                 base, every_base_run = base + new if base else new, every_base_run + new
                 candidate += results[self.candidate]
             contest = Contest(base, candidate)
+            began_in_an_outage = not look and is_worse(self.known.mean - base.mean)
+            if began_in_an_outage and (yield from self._is_clean_fix(contest, level)):
+                return self._unless_hidden_object(Decision("better", _CLEAN, contest))
             if _is_gain(contest, level) and Contest(self.known, candidate).leads:
                 reason = "The candidate scored better, by more than noise."
                 return self._unless_hidden_object(
@@ -66,6 +67,11 @@ class Confirmation:
         if not contest.leads:
             return Decision("rejected", why_not_ahead(contest), contest, gain)
         return Decision("inconclusive", "The candidate leads, but by no more than noise could explain.", contest, gain)
+
+    def _is_clean_fix(self, contest: Contest, level: float) -> Plan[bool]:
+        if not is_clean(contest) or _is_gain(contest, level):
+            return False
+        return (yield from stays_clean(self.candidate, self.placebo, contest, self.confidence, 2 * self.takes_subsets))
 
     def _unless_an_outage(self, base: Side) -> Plan[Side]:
         """A pass far below the base's earlier runs is run again, and the better one counts."""

@@ -1,6 +1,7 @@
 """A run as text, with nothing left out."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from ecdysis_bot.common.phrases import fenced
 from ecdysis_bot.results.trajectory import Message, Trajectory
@@ -11,13 +12,16 @@ def heading(run: Trajectory) -> str:
 
 
 def conversation(messages: Iterable[Message]) -> list[str]:
-    """Without system messages, which mostly repeat in every run."""
-    lines = []
+    """Without system messages, which mostly repeat in every run. An agent that loops would bury the rest."""
+    lines, caller = [], ""
     for message in messages:
-        if message.content.strip() and message.role != "system":
-            lines.append(f"{message.role}{' (error)' * message.error}: {message.content.strip()}")
-        lines += [f"{message.role} calls {call.name}({call.arguments})" for call in message.tool_calls]
-    return lines
+        role = "user's tool, unseen by the agent" if (message.role, caller) == ("tool", "user") else message.role
+        if message.content.strip() and role != "system":
+            lines.append(f"{role}{' (error)' * message.error}: {message.content.strip()}")
+        lines += [f"{role} calls {call.name}({call.arguments})" for call in message.tool_calls]
+        caller = role if message.tool_calls else caller
+    repeats = ((line, len(list(same))) for line, same in groupby(lines))
+    return [line if times == 1 else f"{line} ({times} times in a row)" for line, times in repeats]
 
 
 def system_message(run: Trajectory) -> str:

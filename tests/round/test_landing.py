@@ -37,7 +37,7 @@ def test_work_in_the_way_makes_the_round_wait_and_the_next_run_lands_it_for_free
     harness.git("stash")
     landed = harness.round()
     assert (landed.id, landed.status, landed.usage) == (waiting.id, "merged", waiting.usage)
-    assert len(model.requests) == 8 and len(harness.rounds()) == 1
+    assert len(model.requests) == 9 and len(harness.rounds()) == 1
 
 
 def test_an_ignored_file_is_not_overwritten(harness, model):
@@ -83,11 +83,12 @@ def test_a_base_that_keeps_moving_is_judged_again_once_and_then_waits(harness):
         return [{"task_id": task, "reward": fixed} for task in tasks or "abcdef"]
 
     record = harness.round(collector=collector)
-    assert (record.status, record.waiting_for, len(candidates)) == ("waiting", "steady_base", 2)
+    # It moves once in screening, and once in each of the two verdicts.
+    assert (record.status, record.waiting_for, len(candidates)) == ("waiting", "steady_base", 3)
 
     restless = False
     assert harness.round(collector=collector).merged == harness.head
-    assert harness.read("eval.py").endswith("# 2\n")
+    assert harness.read("eval.py").endswith("# 3\n")
 
 
 def test_a_conflicting_move_ends_the_round(harness, model):

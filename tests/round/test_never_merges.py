@@ -75,7 +75,7 @@ def test_cut_off_output_even_where_it_parses(harness, model, role, reply):
 
 
 def test_a_rejected_change_costs_no_second_evaluation(harness):
-    harness.configure(editor={"command": "echo 'Be kind.' >> agent/prompt.md"})
+    harness.configure(editor={"command": "grep -q kind agent/prompt.md || echo 'Be kind.' >> agent/prompt.md"})
     first = harness.round()
     assert assert_not_merged(harness, "rejected", first.id).usage.rollouts == 12
 

@@ -59,8 +59,8 @@ def test_the_review_is_six_calls_that_all_start_with_the_evidence(harness, model
     record = harness.round()
 
     roles = ["analyst", "critic", "engineer", "analyst", "critic", "moderator"]
-    assert [request.role for request in model.requests] == ["diagnostician", *roles, "editor"]
-    assert [turn.role for turn in record.transcript] == roles
+    assert [request.role for request in model.requests] == ["diagnostician", *roles, "editor", "critic"]
+    assert [turn.role for turn in record.transcript] == [*roles, "critic"]
     evidence = model.requests[1].text.partition("## Your turn")[0]
     assert all(sign in evidence for sign in ("Mind alpha.", "overlooked beta", "A passing run"))
     assert "A harness." not in evidence and "runpy" not in evidence
@@ -79,7 +79,7 @@ def test_the_spec_reaches_the_editor(harness, model):
 
 def test_usage_counts_every_call_and_rollout(harness, model):
     usage = harness.round().usage
-    assert usage.model_calls == 8
+    assert usage.model_calls == 9
     assert usage.input_tokens == sum(len(request.text) // 4 for request in model.requests)
     assert usage.model_usd == pytest.approx((usage.input_tokens + 2 * usage.output_tokens) / 1e6)
     assert usage.rollouts >= 24

@@ -48,7 +48,7 @@ def test_a_change_in_between_reuses_no_stale_turn(harness, model, change):
         harness.commit({"agent/prompt.md": "Mind alpha, always.\n"})
     else:
         harness.configure(model={"name": "another"})
-    assert (harness.round().status, len(model.requests)) == ("merged", 8)
+    assert (harness.round().status, len(model.requests)) == ("merged", 9)
 
 
 def test_a_kill_between_landing_and_recording_does_not_land_twice(harness):
