@@ -83,3 +83,8 @@ def test_a_group_that_resisted_gives_way(history, order):
 def test_an_outage_is_no_attempt():
     outages = [record("error", groups=GROUPS, spec=None, verdict=None)] * 5
     assert least_tried_first(GROUPS, outages) == list(GROUPS)
+
+
+def test_what_the_last_merge_broke_comes_first():
+    merge = record("merged", groups=GROUPS, verdict=verdict(tasks=(task(GROUPS[-1].tasks[0], "broken"),)))
+    assert least_tried_first(GROUPS, [merge]) == [GROUPS[-1], *GROUPS[:-1]]
