@@ -82,6 +82,9 @@ class GitHubBackend:
                 raise
             else:
                 self._origin.push_history()
+                if across_machines:
+                    with suppress(EcdysisError):  # The next run tries again.
+                        self._origin.delete_job_ref()
             finally:
                 self._write_job_summary()
 

@@ -9,6 +9,8 @@ from ecdysis_bot.repo.history import History
 from ecdysis_bot.repo.remote import Moved, Remote, Swap
 from ecdysis_bot.repo.repository import Repository
 
+JOB_REF = "refs/ecdysis/jobs"
+"""Holds the commits that Actions jobs need and no branch has."""
 _HEADS = "refs/heads/"
 
 
@@ -69,6 +71,11 @@ class Origin:
             self.refresh()
             raise BranchMoved from None
         self.tips = {name: commit for name, commit in {**self.tips, **branches}.items() if commit}
+
+    def delete_job_ref(self) -> None:
+        """Unless a round is unfinished, whose jobs may yet have to check out."""
+        if (tip := self._remote.tips(JOB_REF).get(JOB_REF)) and not self._history.unfinished():
+            self._lease.push({JOB_REF: Swap(tip, None)})
 
     def keeps(self, commit: str) -> bool:
         """Whether origin would still hold the commit without the branch that it is on."""

@@ -131,8 +131,8 @@ class Round(Frozen):
     @property
     def commits(self) -> list[str]:
         """Those that the history keeps reachable. An attempt that a guard stopped may hold what cannot be pushed."""
-        attempts = (each.commit for fix in self.fixes for each in fix.attempts if each.passed_guards)
-        return list(dict.fromkeys(filter(None, [self.candidate, *attempts])))
+        passed = {each.commit: each.passed_guards for fix in self.fixes for each in fix.attempts}
+        return [commit for commit, keep in ({self.candidate: True} | passed).items() if commit and keep]
 
     @property
     def finished(self) -> bool:
@@ -151,9 +151,12 @@ class Round(Frozen):
     def public(self) -> Self:
         """Without the program output in a reason or an attempt, which can hold raw traces."""
         said_by_person = any(action.kind == "reject" for action in self.actions)
-        output = None if said_by_person else _OUTPUT.search(self.reason)
-        fixes = (fix.replace(attempts=tuple(each.replace(details="") for each in fix.attempts)) for fix in self.fixes)
-        return self.replace(reason=self.reason[: output.start()] if output else self.reason, fixes=tuple(fixes))
+
+        def cut(attempt: Attempt) -> Attempt:
+            return attempt.replace(problem=_OUTPUT.split(attempt.problem)[0], details="")
+
+        fixes = tuple(fix.replace(attempts=tuple(map(cut, fix.attempts))) for fix in self.fixes)
+        return self.replace(reason=self.reason if said_by_person else _OUTPUT.split(self.reason)[0], fixes=fixes)
 
     def ended(self, status: Status, reason: str) -> Self:
         return self.replace(status=status, reason=reason, waiting_for=None, batches=())

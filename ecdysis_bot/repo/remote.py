@@ -81,7 +81,7 @@ class Remote:
         flags = ["--quiet", "--atomic", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
         leases = [f"--force-with-lease={ref}:{swap.old or ''}" for ref, swap in swaps.items()]
         specs = [f"{swap.new or ''}:{ref}" for ref, swap in swaps.items()]
-        self._push_lfs_objects([swap.new for ref, swap in swaps.items() if swap.new and ref.startswith("refs/heads/")])
+        self.push_lfs_objects([swap.new for ref, swap in swaps.items() if swap.new and ref.startswith("refs/heads/")])
         for pause in (*PAUSES, None):
             try:
                 self._git("push", *flags, *leases, "origin", *specs)
@@ -95,7 +95,7 @@ class Remote:
                     raise Moved(moved) from None
                 self._pause_or_raise(error, pause)
 
-    def _push_lfs_objects(self, commits: Sequence[str]) -> None:
+    def push_lfs_objects(self, commits: Sequence[str]) -> None:
         """Git LFS does this in a pre-push hook, and the bot runs no hooks."""
         repository = self._repository
         if not commits or not repository.lfs.objects.is_dir():

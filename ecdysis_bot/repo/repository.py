@@ -197,10 +197,11 @@ class Repository:
     def commit(self, parent: str, changes: Changes, message: str) -> str:
         return self.commit_tree(self._tree_with(parent, changes, {}, lfs=True), [parent], message)
 
-    def commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
+    def commit_tree(self, tree: str, parents: Sequence[str], message: str, date: str = "") -> str:
         flags = [word for parent in parents for word in ("-p", parent)]
         text = message.rstrip().encode(errors="replace") + b"\n"
-        return self.git("commit-tree", "--no-gpg-sign", *flags, tree, stdin=text, env=self._identity)
+        dates = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date} if date else {}
+        return self.git("commit-tree", "--no-gpg-sign", *flags, tree, stdin=text, env={**self._identity, **dates})
 
     def transplant(self, old: str, new: str, onto: str) -> str | None:
         """The tree of `onto` with the change from `old` to `new` applied, or None if they conflict."""

@@ -114,7 +114,7 @@ def _opening(record: Round) -> list[str]:
 
 
 def _fixes(record: Round) -> list[str]:
-    rows = [(inert(name, 160), inert(outcome, 300)) for name, outcome in wording.fix_outcomes(record)[:_ROWS]]
+    rows = [(inert(name, 160), inert(outcome, 300)) for name, outcome in wording.fix_outcomes(record.public())[:_ROWS]]
     return ["### Fixes", _table(("Fix", "What became of it"), rows)] if rows else []
 
 

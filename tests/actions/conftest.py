@@ -22,6 +22,8 @@ class Hosted:
         self.harness, self.forge = harness, forge
         self.service = ActionsService(forge, folder, self.work)
         self.runs = self.service.runs
+        self.holders = {}
+        """By run, the refs on origin that held its commit."""
 
     def publish(self, **sections):
         self.harness.configure(**sections)
@@ -32,12 +34,20 @@ class Hosted:
     def assignment(self, run, name=None):
         return read_assignment(json.dumps({"inputs": run.inputs}).encode(), name or run.shards[0])
 
-    def work(self, run, shards=None, over=True):
+    def work(self, run, shards=None, over=True, folder=None):
         for name in run.shards if shards is None else shards:
-            with Job(self.harness.path, run.inputs["base"]) as job:
+            with Job(folder or self.harness.path, run.inputs["base"]) as job:
                 run.upload(name, job.carry_out(self.assignment(run, name)))
         if over:
             run.over.set()
+
+    def work_on_a_new_runner(self, run):
+        """It has only what it can check out from origin."""
+        commit = run.inputs["commit"]
+        self.holders[run.id] = self.forge.git("for-each-ref", "--format=%(refname)", "--contains", commit).split()
+        clone = self.forge.clone("--depth=1")
+        self.forge.git("fetch", "--depth=1", "origin", commit, run.inputs["base"], cwd=clone)
+        self.work(run, folder=clone)
 
     def first(self, *behaviours):
         """The next runs do these instead of their work."""

@@ -6,9 +6,9 @@ from statistics import fmean, median
 
 import numpy as np
 import pytest
+from ecdysis_bot.gate.noise import Repeats, Scale
 
 from ecdysis_bot.gate.contest import MAX_STEPS, Side
-from ecdysis_bot.gate.noise import Repeats, Scale
 from tests.gate.rig import Rig, coins, ids, table
 
 

@@ -137,7 +137,10 @@ def test_a_programs_output_stays_in_the_clone(team, forge, harness, github, mess
     assert MARK in harness.rounds()[0].reason
 
 
-def test_what_an_idle_editor_printed_is_not_published(team, forge):
+@pytest.mark.parametrize("fixes", ["a", "ab"])
+def test_what_an_idle_editor_printed_is_not_published(team, forge, model, fixes):
+    changes = [spec()["proposed_changes"][0] | {"fix": name} for name in fixes]
+    model.script("moderator", spec() | {"proposed_changes": changes})
     team.host(editor={"command": f"echo {MARK.lower()} | tr a-z A-Z"})
     assert team.round().status == "no_candidate"
     assert MARK not in everything_on(forge) + str(forge.proxy.requests)

@@ -32,7 +32,8 @@ def test_a_winner_lands_as_one_commit_and_its_pull_request_shows_as_merged(team,
     assert forge.tip("main^{tree}") == forge.tip(f"{record['candidate']}^{{tree}}")
     assert pull["merged"] and labels(pull) == ["ecdysis:merged"] and forge.gate(record["merged"]) == "success"
     assert "0.33 → 0.67" in pull["body"] and "0.33 → 0.67" in summary.read_text()
-    assert seen["diff"] == "" and seen["comments"] == forge.comments(1)
+    (review,) = forge.comments(1)
+    assert seen["diff"] == "" and seen["comments"] == [review.rpartition("\n\n<details>")[0]]  # The Critic on the diff.
     assert "Tell the agent to mind beta." in seen["comments"][0] and "The critic has spoken." in seen["comments"][0]
     assert forge.branches() == TIDY and [r.status for r in team.rounds()] == ["merged"]
     assert before == (harness.head, harness.git("status", "--short"), harness.read(".git/config"))
@@ -53,7 +54,7 @@ def test_a_loser_is_closed_with_the_reason_and_a_long_review_is_posted_whole(tea
     (pull,), comments = forge.pulls(), forge.comments(1)
     assert record.status == "rejected" and forge.tip() == base and forge.branches() == TIDY
     assert (pull["state"], pull["merged"], labels(pull)) == ("closed", False, ["ecdysis:rejected"])
-    assert forge.gate(record.candidate) == "failure" and record.reason[:30] in comments[-1]
+    assert forge.gate(pull["head"]["sha"]) == "failure" and record.reason[:30] in comments[-1]
     assert len(comments) > 3 and re.findall(r"w\d+x", "".join(comments)) == words
     assert "sk-very-private-value" not in str(forge.proxy.requests)
     assert forge.git("merge-base", record.candidate, "ecdysis/history") == record.candidate

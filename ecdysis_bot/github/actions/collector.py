@@ -33,23 +33,25 @@ class ActionsCollector:
         width: int,
         scheduler: CallScheduler,
         known_tasks: Callable[[str], Tasks | None],
-        push: Callable[[Iterable[str]], None],
+        push: Callable[[Iterable[str]], dict[str, str]],
     ) -> None:
         self._jobs, self._width, self._scheduler, self._known_tasks = jobs, width, scheduler, known_tasks
         self._push = push
+        self._on_origin: dict[str, str] = {}
+        """The commit that jobs check out, for that of each call."""
         self._selects: bool | None = None
         """Whether the eval heeds ECDYSIS_TASKS, once that has shown."""
 
     def collect(self, calls: Sequence[Call]) -> Iterator[Collected]:
         waiting = list(calls)
-        self._push(call.commit for call in calls)
+        self._on_origin = self._push(call.commit for call in calls)
         while waiting:
             together = self._admit(waiting)
             waiting = waiting[len(together) :]
             yield from self._collect_together(together)
 
     def check(self, commit: str) -> str:
-        self._push([commit])
+        commit = self._push([commit])[commit]
         [(order, result)] = self._jobs.run("eval", {commit: [JobOrder(name=self._jobs.name("check"), check=True)]})
         self._jobs.use_up([order])
         return self._scheduler.scrub(result.problem)
@@ -70,7 +72,7 @@ class ActionsCollector:
         owners: dict[str, _Sharded] = {}
         for call in calls:
             sharded = self._shard(call)
-            orders.setdefault(call.commit, []).extend(sharded.waiting)
+            orders.setdefault(self._on_origin[call.commit], []).extend(sharded.waiting)
             owners |= {order.name: sharded for order in sharded.waiting}
             if not sharded.waiting:
                 yield self._finish(sharded)
@@ -110,7 +112,7 @@ class ActionsCollector:
 
     def _probe(self, call: Call, tasks: Tasks) -> list[tuple[JobOrder, Result]]:
         """Ask for one task first. An eval that ignores the list would otherwise run in full on every shard."""
-        [(order, result)] = self._jobs.run("eval", {call.commit: [self._order(call, tasks[:1])]})
+        [(order, result)] = self._jobs.run("eval", {self._on_origin[call.commit]: [self._order(call, tasks[:1])]})
         returned = {each.task_id for each in result.trajectories}
         if not returned:
             self._jobs.use_up([order])

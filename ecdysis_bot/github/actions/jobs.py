@@ -21,7 +21,8 @@ from ecdysis_bot.secrets import Secrets
 
 ATTEMPTS = 3
 PAUSES = (5, 10, 15, 20, 30)
-"""Seconds between looks at a run; the last repeats. GITHUB_TOKEN has 1,000 requests an hour."""
+"""Seconds between looks at a run; the last repeats. GITHUB_TOKEN has 1,000 requests an hour, so they stretch when more
+than two runs go side by side."""
 LOOKS_FOR_A_NEW_RUN = 12
 
 Answers = Generator[tuple[JobOrder, Result], None, None]
@@ -108,7 +109,7 @@ class Jobs:
                             going.remove((run, waiting))
                     if not going:
                         return
-                    self._pause(look)
+                    self._pause(look, len(going))
         except (GeneratorExit, KeyboardInterrupt):
             # After a pause or an outage the runs go on for the next invocation. Here nobody wants them.
             for run, waiting in going:
@@ -132,9 +133,9 @@ class Jobs:
             if result and run not in self._left_behind:  # an earlier invocation's error may have been mended
                 raise EcdysisError(self._secrets.scrub(f"{result.error} (in {run.html_url})"))
 
-    def _pause(self, look: int) -> None:
+    def _pause(self, look: int, runs: int = 1) -> None:
         self._check_time()
-        sleep(PAUSES[min(look, len(PAUSES) - 1)])
+        sleep(PAUSES[min(look, len(PAUSES) - 1)] * max(1, runs / 2))
 
     def _check_time(self) -> None:
         if monotonic() >= self._deadline:

@@ -129,6 +129,12 @@ class Forge:
     def branches(self):
         return self.git("for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/ecdysis").split()
 
+    def everything(self):
+        """All that was ever pushed, whether or not a ref still holds it, and all that was sent to the API."""
+        command = ["git", "--git-dir", self.bare, "cat-file", "--batch-all-objects", "--batch"]
+        objects = subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="replace")
+        return objects + str([request.body for request in self.proxy.requests])
+
     def pulls(self):
         return sorted(self.api("GET", "/pulls?state=all"), key=lambda pull: pull["number"])
 
