@@ -80,6 +80,7 @@ class CollectorConfig(Section):
 class TasksConfig(Section):
     train: tuple[TaskId, ...] | None = Field(default=None, min_length=1)
     test: tuple[TaskId, ...] = ()
+    protected: tuple[TaskId, ...] = ()
 
     @model_validator(mode="after")
     def _sets_are_apart(self) -> Self:
@@ -145,6 +146,7 @@ class ModelConfig(ModelSettings):
 
 
 class ReviewConfig(Section):
+    focus: str = ""
     passes: PositiveInt = 2
     max_steps: PositiveInt = 8
     max_usd: PositiveFloat = 2
@@ -163,6 +165,9 @@ class GateConfig(Section):
     confidence: float = Field(default=0.9, ge=0.5, le=0.99)
     trials: PositiveInt = 1
     hidden: float | None = Field(default=None, ge=0, lt=1)
+    max_cost_ratio: PositiveFloat = 2
+    cost_weight: float = Field(default=0, ge=0)
+    seconds_weight: float = Field(default=0, ge=0)
 
 
 class BudgetConfig(Section):

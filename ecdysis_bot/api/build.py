@@ -116,7 +116,7 @@ def build_runner(invocation: Invocation, runners: Runners, config: Config, folde
     return Runner(config, collector, invocation.budget, fingerprint, TrialStore(folder))
 
 
-def build_services(invocation: Invocation, runners: Runners, scorer: "Scorer | None") -> "Services":
+def build_services(invocation: Invocation, runners: Runners, scorer: "Scorer | None", focus: str) -> "Services":
     from ecdysis_bot.evaluation.check import Check
     from ecdysis_bot.evaluation.screener import Screener
     from ecdysis_bot.round.services import Services
@@ -134,6 +134,7 @@ def build_services(invocation: Invocation, runners: Runners, scorer: "Scorer | N
         runner=runner,
         screener=Screener(runner),
         scorer=scorer,
+        focus=focus,
         check=Check(repository, runners.check if config.harness.check else None),
         model=runners.model,
         diagnosis_model=runners.diagnosis_model,

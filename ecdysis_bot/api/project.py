@@ -1,12 +1,12 @@
 """A harness repository, and what can be done with it."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ecdysis_bot.api.invocation import Invocation
-from ecdysis_bot.common.errors import Paused, UsageError
+from ecdysis_bot.common.errors import UsageError
 from ecdysis_bot.common.files import Changes
 from ecdysis_bot.common.progress import log
 from ecdysis_bot.config import CONFIG_NAME, TasksConfig
@@ -39,9 +39,11 @@ class Project(Invocation):
         editor: "EditorFunction | None" = None,
         scorer: "Scorer | None" = None,
         max_rollouts: int | None = None,
+        focus: str = "",
     ) -> None:
         super().__init__(path, base, github, max_rollouts)
         self._collector, self._editor, self._scorer = collector, editor, scorer
+        self._focus = focus.strip()
 
     def round(self) -> Round:
         """One round. An unfinished one is taken up instead of starting another."""
@@ -72,35 +74,23 @@ class Project(Invocation):
 
         return try_changes(self._checked_services(needs_model=False), changes, spec)
 
-    def compare(self, candidate: str, tasks: Tasks = "train", trials: int | None = None) -> Verdict:
-        """The gate's verdict on a ref against the project's base. It changes nothing."""
-        from ecdysis_bot.api.build import build_runner
-        from ecdysis_bot.editor.editable import Editable
-        from ecdysis_bot.evaluation.judge import Judge
-        from ecdysis_bot.evaluation.placebo import placebo
-        from ecdysis_bot.evaluation.suite import measure_base
+    def compare(
+        self, candidate: str, tasks: Tasks = "train", trials: int | None = None, check: bool = False
+    ) -> Verdict:
+        """The gate's verdict on a ref against the project's base. It changes nothing.
 
-        commit, ids = self.repository.resolve(candidate), self._ids(tasks)
-        may_edit = Editable.at(self.repository, self.base_commit, self.config)
-        changes = self.repository.changes(self.base_commit, commit)
-        if others := [path for path in changes if not may_edit(path)]:
-            log.warning(
-                "The two also differ outside `editable` (%s). Each side is scored by its own copy of the eval.",
-                ", ".join(others[:5]),
-            )
-        named = TasksConfig(train=ids) if ids or tasks == "all" else self.config.tasks
-        config = self.config.replace(
-            tasks=named, gate=self.config.gate.replace(trials=trials or self.config.gate.trials)
-        )
-        while True:
-            runner = build_runner(self, self.runners, config)
-            try:
-                suite = measure_base(runner, "compare", self.base_commit)
-                placebos = partial(placebo, self.repository, self.base_commit, changes, may_edit.own_files)
-                return Judge(runner, suite, commit, cache(placebos), scorer=self._scorer, chosen=False).verdict()
-            except Paused:
-                if not self.runners.links.renew():
-                    raise
+        With `check`, it also runs what it takes to set the verdict's `regression`.
+        """
+        from ecdysis_bot.api.comparing import Comparison
+        from ecdysis_bot.evaluation.suite import matching
+
+        commit, ids, named = self.repository.resolve(candidate), self._ids(tasks), self.config.tasks
+        if tasks != "train":
+            protected = tuple(each for each in named.protected if not ids or matching(each, ids))
+            named = TasksConfig(train=ids, protected=protected)
+        gate = self.config.gate.replace(trials=trials or self.config.gate.trials)
+        config = self.config.replace(tasks=named, gate=gate)
+        return Comparison(self, self.runners, self._scorer).verdict(config, self.base_commit, commit, check)
 
     def run(self, tasks: Tasks = "all", fail_fast: bool = False) -> Iterator[Trajectory]:
         """The harness at the project's base, once on each task, with no adaptation."""
@@ -169,7 +159,7 @@ class Project(Invocation):
     def _services(self) -> "Services":
         from ecdysis_bot.api.build import build_services
 
-        return build_services(self, self.runners, self._scorer)
+        return build_services(self, self.runners, self._scorer, self._focus)
 
     def _checked_services(self, needs_model: bool = True) -> "Services":
         if not self.github and not self.repository.has_config(base := self.backend.head()):

@@ -12,18 +12,21 @@ base_option = click.option(
     "--base", metavar="BRANCH", help="The branch to change. Default: the current one, or the default one with --github."
 )
 github_option = click.option("--github", is_flag=True, help="Work on GitHub, with pull requests.")
+focus_option = click.option("--focus", default="", help="What to work on. Replaces `focus` in [review].")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
 
 TASKS_HELP = "train, test, all, ids separated by commas, or a file with a JSON list of ids."
 
 
-def open_project(base: str | None = None, github: bool = False, max_rollouts: int | None = None) -> "Project":
+def open_project(
+    base: str | None = None, github: bool = False, max_rollouts: int | None = None, focus: str = ""
+) -> "Project":
     """The project in the `-C` folder. It is closed when the command ends."""
     from ecdysis_bot.api.project import Project
     from ecdysis_bot.cli.output import scrub_from_output
 
     context = click.get_current_context()
-    project = context.with_resource(Project(context.obj, base, github, max_rollouts=max_rollouts))
+    project = context.with_resource(Project(context.obj, base, github, max_rollouts=max_rollouts, focus=focus))
     scrub_from_output(project.secrets)
     return project
 

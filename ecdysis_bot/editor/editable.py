@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Self
 
-from ecdysis_bot.common.files import Files
+from ecdysis_bot.common.files import Changes, Files
 from ecdysis_bot.common.links import Links
 from ecdysis_bot.common.patterns import Patterns
 from ecdysis_bot.config import CONFIG_NAME, Config
 from ecdysis_bot.editor.eval_files import EvalFiles
+from ecdysis_bot.gate.verdict import BothSides
 from ecdysis_bot.repo.commit_texts import CommitTexts
 from ecdysis_bot.repo.repository import Repository
 
@@ -42,6 +43,12 @@ class Editable:
     def own_files(self) -> Files:
         """The files that may be changed."""
         return {path: file for path, file in self.files.items() if self(path)}
+
+    def size(self, changes: Changes) -> BothSides:
+        """Of the files that may be changed, before and after."""
+        after = {**self.own_files, **{path: file for path, file in changes.items() if self(path)}}
+        old, new = (sum(len(file.content) for file in files.values() if file) for files in (self.own_files, after))
+        return BothSides(base=old, candidate=new)
 
     def __call__(self, path: str) -> bool:
         parts = path.casefold().split("/")

@@ -18,9 +18,10 @@ def baseline_of(runner: Runner, suite: Suite, scorer: Scorer | None = None) -> B
     trials = max(gate.trials, int(side.count.min()))
     own = own_score(scorer, calls, side, suite, trials) if gate.rule == "strict" and scorer else None
     means = suite.pass_mark.sign * side.mean + 0  # Adding 0 turns -0.0 into 0.0.
+    scores = pool((call.batch for call in calls), suite.tasks, suite.weights)
     return Baseline(
-        score=suite.pass_mark.sign * side.score + 0 if own is None else own,
-        interval=interval_of_mean(means) if own is None else None,
+        score=suite.pass_mark.sign * scores.score + 0 if own is None else own,
+        interval=interval_of_mean(suite.pass_mark.sign * scores.mean) if own is None else None,
         tasks=dict(zip(suite.tasks, means.tolist(), strict=True)),
         hidden=tuple(sorted(suite.hidden)),
         unscored=suite.unscored,

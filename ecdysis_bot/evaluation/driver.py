@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from ecdysis_bot.common.errors import Outage
+from ecdysis_bot.evaluation.costs import Weight
 from ecdysis_bot.evaluation.runner import CollectorBehavior, Harness, PlannedCall, Runner
 from ecdysis_bot.evaluation.score_rules import ATTEMPTS, pool, with_forfeits, with_gaps_filled
 from ecdysis_bot.evaluation.store import StoredCall
@@ -35,6 +36,7 @@ class Driver:
     doing: str
     on_step: Callable[[], None] = lambda: None
     retries_crashes: bool = True
+    weights: Sequence[Weight] = ()
     like_base: set[str] = field(default_factory=set)
     """Commits that stand in for the base."""
 
@@ -106,7 +108,7 @@ class Driver:
         return commit == self.suite.base.commit or commit in self.like_base
 
     def _pool(self, calls: Sequence[StoredCall]) -> Side:
-        return pool((call.batch for call in calls), self.suite.tasks)
+        return pool((call.batch for call in calls), self.suite.tasks, self.weights)
 
 
 def _outage(calls: Sequence[StoredCall]) -> Outage:

@@ -1,14 +1,16 @@
 """The gate's verdict on a candidate."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from hashlib import sha256
 
 from ecdysis_bot.common.errors import BudgetSpent, Outage
+from ecdysis_bot.common.phrases import count
 from ecdysis_bot.common.progress import log
 from ecdysis_bot.config import Config
+from ecdysis_bot.evaluation.costs import Measure, cost_objection, per_task
 from ecdysis_bot.evaluation.driver import Driver, MoreTasks
 from ecdysis_bot.evaluation.runner import Harness, Runner
 from ecdysis_bot.evaluation.score_rules import pool
@@ -20,9 +22,10 @@ from ecdysis_bot.gate.confirmation import Confirmation
 from ecdysis_bot.gate.contest import Contest, Decision, Side
 from ecdysis_bot.gate.drift import is_worse
 from ecdysis_bot.gate.plan import Plan
+from ecdysis_bot.gate.protected import Breaks, protected_breaks
 from ecdysis_bot.gate.strict import strict
 from ecdysis_bot.gate.summary import summarise
-from ecdysis_bot.gate.verdict import Verdict
+from ecdysis_bot.gate.verdict import BothSides, Verdict
 from ecdysis_bot.record.batch import Batch, Label
 
 
@@ -43,6 +46,8 @@ class Judge:
     on_step: Callable[[], None] = lambda: None
     chosen: bool = True
     """Whether the candidate was chosen by the base's runs so far."""
+    _stopped_by: str = ""
+    _broken: tuple[str, ...] = ()
 
     def first_pass(self) -> Side:
         """The candidate on every task. The verdict begins with these same runs."""
@@ -62,7 +67,20 @@ class Judge:
             first = self.first_pass()
         except BudgetSpent:
             return None
-        return None if first.closed.mean() > MOST_UNSCORED or self._tampering() else first
+        if first.closed.mean() > MOST_UNSCORED or self._objection():
+            return None
+        return self._rewards(self._candidate) if self.suite.weights else first
+
+    def protected_breaks(self, fixes: Sequence[str] = ()) -> Breaks:
+        """Asking again costs nothing."""
+        suite, known = self.suite, self._known(weighted=False)
+        if not (protected := suite.mask(suite.protected)).any():
+            return Breaks(protected)
+        label = self._driver().label
+        label = label._replace(subject=f"{label.subject} protected")
+        driver = Driver(self.runner, suite, known, label, "Repeating the protected tasks", self.on_step)
+        best, confidence = float(known.values.max()), self.runner.config.gate.confidence
+        return driver.run(protected_breaks(suite.base.commit, self.commit, protected, best, confidence, fixes))
 
     def verdict(self) -> Verdict:
         with self.runner.store.dropping_on_outage():
@@ -77,10 +95,11 @@ class Judge:
                     raise Outage(
                         "The collector's set of tasks keeps changing. Check that it runs to its end."
                     ) from None
-        suite, contest = self.suite, decision.contest
-        targets = suite.mask(set(self.targets) - suite.hidden)
-        verdict = summarise(decision, suite.tasks, targets, suite.hidden, suite.pass_mark)
-        if self.scorer and (verdict.outcome == "better" or (self._strict and decision.gain)):
+        suite, contest, verdict = self.suite, decision.contest, self._summary(decision)
+        if self._stopped_by:
+            tasks = (each.replace(change="broken") if each.task_id in self._broken else each for each in verdict.tasks)
+            verdict = verdict.replace(regression=self._stopped_by, protected_broken=self._broken, tasks=tuple(tasks))
+        elif self.scorer and (verdict.outcome == "better" or (self._strict and decision.gain)):
             trials = int(min(contest.base.count.min(), contest.candidate.count.min()))
             old, new = (
                 own_score(self.scorer, self.runner.calls(suite.round_id, harness), side, suite, trials)
@@ -95,6 +114,17 @@ class Judge:
             self._keep_only_the_latest_pass()
         return verdict
 
+    def _summary(self, decision: Decision) -> Verdict:
+        suite = self.suite
+        about = suite.tasks, suite.mask(set(self.targets) - suite.hidden), suite.hidden, suite.pass_mark
+        verdict = summarise(decision, *about)
+        if suite.weights:
+            rewards = Contest(self._rewards(suite.base), self._rewards(self._candidate))
+            plain = summarise(replace(decision, contest=rewards), *about)
+            scores = {name: getattr(verdict, name) for name in ("reason", "baseline_score", "candidate_score")}
+            verdict = plain.replace(weighted=True, **scores)
+        return verdict.replace(cost=self._per_task("costs"), seconds=self._per_task("seconds"))
+
     def _decide(self) -> Decision:
         driver = self._driver()
         if self._candidate.inputs == self.suite.base.inputs:
@@ -105,12 +135,23 @@ class Judge:
             if (first.candidate.closed.any() and not first.leads) or first.candidate.closed.mean() > MOST_UNSCORED:
                 driver.require_working_eval(first.candidate.closed)
             if first.candidate.closed.mean() > MOST_UNSCORED:  # As the next base, it would be an outage in every round.
-                return Decision("rejected", "The candidate cannot score over a fifth of the tasks.", first)
-            decision = Decision("rejected", "", first) if self._tampering() else driver.run(self._plan(driver))
+                return self._stopped("The candidate cannot score over a fifth of the tasks.", first)
+            if why := self._objection():
+                return self._stopped(why, first)
+            if broken := self.suite.names(self.protected_breaks().tasks):
+                self._broken = broken
+                return self._stopped(f"The candidate breaks {count(len(broken), 'protected task')}.", first)
+            decision = driver.run(self._plan(driver))
         except BudgetSpent as spent:
             own = (call.batch for call in self._calls(self._candidate) if call.batch.subject == driver.label.subject)
-            return Decision("inconclusive", str(spent), Contest(driver.known, pool(own, self.suite.tasks)))
-        return Decision("rejected", why, decision.contest) if (why := self._tampering()) else decision
+            return Decision(
+                "inconclusive", str(spent), Contest(driver.known, pool(own, self.suite.tasks, driver.weights))
+            )
+        return self._stopped(why, decision.contest) if (why := self._objection()) else decision
+
+    def _stopped(self, why: str, contest: Contest) -> Decision:
+        self._stopped_by = why
+        return Decision("rejected", why, contest)
 
     def _plan(self, driver: Driver) -> Plan[Decision]:
         suite, gate = self.suite, self.runner.config.gate
@@ -142,14 +183,27 @@ class Judge:
     def _driver(self) -> Driver:
         sides = repr((self.suite.base.inputs, self._candidate.inputs, self.suite.tasks))
         label = Label(self.suite.round_id, "confirm", sha256(sides.encode()).hexdigest()[:16])
-        return Driver(self.runner, self.suite, self._known(), label, "Scoring the candidate", self.on_step)
+        doing, weights = "Scoring the candidate", self.suite.weights
+        return Driver(self.runner, self.suite, self._known(), label, doing, self.on_step, weights=weights)
 
-    def _known(self) -> Side:
-        return pool((call.batch for call in before_gate(self.runner, self.suite)), self.suite.tasks)
+    def _known(self, weighted: bool = True) -> Side:
+        batches = (call.batch for call in before_gate(self.runner, self.suite))
+        return pool(batches, self.suite.tasks, self.suite.weights if weighted else ())
 
-    def _tampering(self) -> str:
-        base, candidate = ([call.batch for call in self._calls(side)] for side in (self.suite.base, self._candidate))
-        return tampering(base, candidate, self.suite.pass_mark) if self.chosen else ""
+    def _rewards(self, harness: Harness) -> Side:
+        return pool(self._batches(harness), self.suite.tasks)
+
+    def _per_task(self, measure: Measure) -> BothSides | None:
+        return per_task(self._batches(self.suite.base), self._batches(self._candidate), self.suite.tasks, measure)
+
+    def _objection(self) -> str:
+        """What stops a candidate whatever it scores."""
+        base, candidate = self._batches(self.suite.base), self._batches(self._candidate)
+        tampered = tampering(base, candidate, self.suite.pass_mark) if self.chosen else ""
+        return tampered or cost_objection(self._per_task("costs"), self.runner.config.gate.max_cost_ratio)
+
+    def _batches(self, harness: Harness) -> list[Batch]:
+        return [call.batch for call in self._calls(harness)]
 
     def _measure_anew(self) -> None:
         self.runner.store.drop(self.suite.base.inputs)

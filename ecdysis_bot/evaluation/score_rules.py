@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ecdysis_bot.evaluation.costs import Weight
 from ecdysis_bot.gate.contest import Side, worst_reward
 from ecdysis_bot.record.batch import Batch
 
@@ -12,20 +13,22 @@ ATTEMPTS = 3
 """A task that comes back unscored this many times in a row is given up."""
 
 
-def pool(batches: Iterable[Batch], tasks: Sequence[str]) -> Side:
+def pool(batches: Iterable[Batch], tasks: Sequence[str], weights: Sequence[Weight] = ()) -> Side:
     """Rewards for tasks outside `tasks` are ignored."""
     place = {task: index for index, task in enumerate(tasks)}
     rewards: list[list[float]] = [[] for _ in tasks]
     lost, misses = [0.0] * len(tasks), [0] * len(tasks)
     for batch in batches:
         scored = set()
-        for task, reward in batch.rewards:
+        for row, (task, reward) in enumerate(batch.rewards):
             if task not in place:
                 continue
             if reward is None:
                 lost[place[task]] += 1
             else:
-                rewards[place[task]].append(reward)
+                rewards[place[task]].append(
+                    reward - sum(weight.of(batch, row) for weight in weights) if weights else reward
+                )
                 misses[place[task]] = 0
                 scored.add(task)
         asked = tasks if batch.asked is None else batch.asked

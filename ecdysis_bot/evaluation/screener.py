@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
+from ecdysis_bot.evaluation.costs import Weight
 from ecdysis_bot.evaluation.driver import Driver
 from ecdysis_bot.evaluation.runner import Runner
 from ecdysis_bot.evaluation.score_rules import pool
@@ -34,8 +35,9 @@ class Screener:
         """By base, the runs of each fix that showed no gain. They say as much about a task as the base's own."""
 
     def screen(self, suite: Suite, fixes: Sequence[Contender], on_step: Callable[[], None]) -> list[Screened]:
-        known, seen = self._expectation(suite), ~suite.mask(suite.hidden)
+        known, seen = self._expectation(suite, suite.weights), ~suite.mask(suite.hidden)
         driver = self._driver(suite, known, "screen", [fix.commit for fix in fixes], on_step)
+        driver.weights = suite.weights
         plans = [
             Screening(
                 suite.base.commit, fix.commit, known, suite.mask(fix.targets), suite.mask(fix.broke), seen, len(fixes)
@@ -55,7 +57,8 @@ class Screener:
 
     def rejection(self, suite: Suite, fix: Contender, result: Screened, reason: str) -> Verdict:
         base = pool(self._batches(suite, suite.base.commit), suite.tasks)
-        decision = Decision("rejected", reason, Contest(base, result.runs))
+        runs = pool(self._batches(suite, fix.commit), suite.tasks) if suite.weights else result.runs
+        decision = Decision("rejected", reason, Contest(base, runs))
         return summarise(decision, suite.tasks, suite.mask(fix.targets), suite.hidden, suite.pass_mark)
 
     def blame(
@@ -66,20 +69,22 @@ class Screener:
         return self._driver(suite, known, "blame", [candidate], on_step).run(plan)
 
     def is_lost_in_noise(self, suite: Suite, gains: Sequence[tuple[float, int]]) -> bool:
-        known = self._expectation(suite)
+        known = self._expectation(suite, suite.weights)
         return bool(known.variance) and not is_provable(gains, known)
 
     def tampering(self, suite: Suite, commit: str) -> str:
         return tampering(self._batches(suite, suite.base.commit), self._batches(suite, commit), suite.pass_mark)
 
-    def _expectation(self, suite: Suite) -> Expectation:
+    def _expectation(self, suite: Suite, weights: Sequence[Weight] = ()) -> Expectation:
         calls = self._runner.calls(suite.round_id, suite.base)
         # The test's runs of the base in this round must play no part in choosing.
         batches = [call.batch for call in calls if call.batch.label[:2] != (suite.round_id, "confirm")]
-        own, seen = pool(batches, suite.tasks), [task for task in suite.tasks if task not in suite.hidden]
-        failing = suite.mask((failing_tasks(pool(batches, seen), seen, suite.pass_mark) if seen else ()) or seen)
+        own, seen = pool(batches, suite.tasks, weights), [task for task in suite.tasks if task not in suite.hidden]
+        # With a weight, every task has room to improve.
+        failed = failing_tasks(pool(batches, seen), seen, suite.pass_mark) if seen and not weights else ()
+        failing = suite.mask(failed or seen)
         others = pool(
-            (batch for each in self._without_effect[suite.base.inputs].values() for batch in each), suite.tasks
+            (batch for each in self._without_effect[suite.base.inputs].values() for batch in each), suite.tasks, weights
         )
         # A fix without a gain may still have done harm, which would pass for noise on tasks that the base passes.
         usable = failing & (own.scatter.any() | ~differ(others.mean, own.mean))

@@ -1,8 +1,9 @@
 """Measuring the base, which fixes the set of tasks that both sides are scored on."""
 
 import textwrap
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import partial
 from itertools import compress
 
@@ -13,6 +14,7 @@ from ecdysis_bot.common.pass_mark import PassMark
 from ecdysis_bot.common.phrases import count, some
 from ecdysis_bot.common.progress import log
 from ecdysis_bot.config import Config
+from ecdysis_bot.evaluation.costs import Weight
 from ecdysis_bot.evaluation.runner import CollectorBehavior, Harness, PlannedCall, Runner
 from ecdysis_bot.evaluation.score_rules import pool
 from ecdysis_bot.evaluation.store import StoredCall
@@ -46,6 +48,8 @@ class Suite:
     confirmed: bool
     """Whether more than one call says that these are all the tasks."""
     pass_mark: PassMark
+    protected: frozenset[str] = frozenset()
+    weights: tuple[Weight, ...] = ()
 
     def mask(self, tasks: Collection[str]) -> Mask:
         wanted = set(tasks)
@@ -102,6 +106,7 @@ def _measure(runner: Runner, round_id: str, base: Harness, previous: Baseline | 
     scored_before = previous.tasks if previous and previous.inputs == base.inputs else {}
     _check_outage(calls(), len(tasks), unscored, scored_before)
     _check_not_shrunk(listed, scored_before, config)
+    protected = _protected(config, training, unscored)
     share, sign = hidden_share(config.gate, len(training)), config.collector.pass_mark(()).sign
     return Suite(
         round_id=round_id,
@@ -109,12 +114,31 @@ def _measure(runner: Runner, round_id: str, base: Harness, previous: Baseline | 
         listed=listed,
         tasks=tasks,
         unscored=unscored,
-        hidden=frozenset(task for task in training if is_hidden(task, share)),
+        hidden=frozenset(task for task in training if is_hidden(task, share)) - protected,
         left_out=tuple(set(listed).difference(training).union(config.tasks.test)),
         asked=training if confirmed and len(training) < len(listed) else config.tasks.train,
         confirmed=confirmed,
         pass_mark=config.collector.pass_mark([sign * rewards[0] for rewards in side.rewards if rewards]),
+        protected=protected,
+        weights=Weight.all_of(config.gate, [call.batch for call in calls() if call.batch.purpose != "confirm"], tasks),
     )
+
+
+def matching(pattern: str, tasks: Iterable[str]) -> list[str]:
+    """An id may hold brackets, which in a pattern stand for themselves."""
+    return [task for task in tasks if fnmatchcase(task, pattern.replace("[", "[[]"))]
+
+
+def _protected(config: Config, training: Sequence[str], unscored: Collection[str]) -> frozenset[str]:
+    found = {pattern: matching(pattern, training) for pattern in config.tasks.protected}
+    if idle := [pattern for pattern, tasks in found.items() if not tasks]:
+        raise UsageError(
+            f"[tasks] protected has {some(idle)}, which matches no training task. Those are {some(training)}."
+        )
+    protected = frozenset(task for tasks in found.values() for task in tasks)
+    if missing := sorted(protected.intersection(unscored)):
+        raise Outage(f"The base has no score for {some(missing)}, so a break of this protected task could not be seen.")
+    return protected
 
 
 def _check_ran_to_its_end(runner: Runner, base: Harness, first: StoredCall) -> None:

@@ -32,6 +32,11 @@ class Split(Frozen):
     candidate: float
 
 
+class BothSides(Frozen):
+    base: float
+    candidate: float
+
+
 class PassK(Frozen):
     """The chance that a task passes in all of k trials."""
 
@@ -53,6 +58,19 @@ class Verdict(Frozen):
     targets: Split | None = None
     pass_k: PassK | None = None
     tasks: tuple[TaskResult, ...] = ()
+    cost: BothSides | None = None
+    """Dollars per task, if the results report them."""
+    seconds: BothSides | None = None
+    size: BothSides | None = None
+    """The bytes of the editable files."""
+    weighted: bool = False
+    """Whether the scores and the gain have cost or time taken off. Tasks and splits have the plain rewards."""
+    protected_broken: tuple[str, ...] = ()
+    regression: str = ""
+    """Why `compare --check` fails, if it does."""
+
+    def stopped(self, why: str) -> Self:
+        return self.replace(outcome="rejected", reason=why, regression=why)
 
     @property
     def rules_out_an_outage(self) -> bool:

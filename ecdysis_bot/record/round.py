@@ -99,6 +99,7 @@ class Round(Frozen):
     reverted: str | None = None
     """The commit that undid the merge."""
 
+    focus: str = ""
     model: str = ""
     baseline: Baseline | None = None
     drift: str = ""

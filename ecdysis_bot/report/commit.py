@@ -29,6 +29,7 @@ def merge_message(record: Round) -> str:
     result = _wrap(f"Score: {wording.scores(verdict)}. Tasks: {wording.tally(verdict)}.") if verdict else ""
     if broken := [task.task_id for task in wording.tasks_that(verdict, "broken")] if verdict else []:
         result += "\n" + _wrap(f"Broken: {commit_safe(wording.some(broken, 20))}.")
+    result += "".join(f"\n{name}: {value}." for name, value in (wording.spending(verdict) if verdict else ()))
     return _message(title(record), *_explanation(record), result, "\n".join(trailers))
 
 

@@ -122,7 +122,7 @@ def _results(verdict: Verdict) -> list[str]:
     changed = wording.tasks_that(verdict, "broken")[:_ROWS] + wording.tasks_that(verdict, "fixed")[:_ROWS]
     left_out = sum(task.change in ("fixed", "broken") for task in verdict.tasks) - len(changed)
     return [
-        _bullets(f"{name}: {value}" for name, value in wording.splits(verdict)),
+        _bullets(f"{name}: {inert(value)}" for name, value in wording.splits(verdict)),
         f"### Tasks: {wording.tally(verdict)}" if verdict.tasks else "",
         _table(("Task", "Change", "Base", "Candidate"), [_task_row(task) for task in changed]),
         f"And {wording.count(left_out, 'more changed task')}, listed in the round's record." if left_out else "",

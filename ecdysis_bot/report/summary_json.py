@@ -8,8 +8,9 @@ from ecdysis_bot.report import wording
 _RECORD_FIELDS = {
     *("id", "status", "reason", "waiting_for", "started", "updated", "base_branch", "base", "candidate", "merged"),
     *("reverted", "landed_unscored", "drift", "model", "files", "usage", "pull_request", "actions", "test"),
+    "focus",
 }
-_VERDICT_FIELDS = {"gain", "seen", "hidden", "targets", "pass_k"}
+_VERDICT_FIELDS = {"gain", "seen", "hidden", "targets", "pass_k", "cost", "seconds", "size"}
 
 
 def as_json(record: Round) -> dict[str, Any]:

@@ -136,6 +136,7 @@ def scores(verdict: Verdict) -> str:
     text = movement(verdict.baseline_score, verdict.candidate_score)
     if verdict.tasks:
         text += f" on {count(len(verdict.tasks))}"
+    text += ", with spending taken off" * verdict.weighted
     return f"{text} ({interval(verdict.gain)})" if verdict.gain else text
 
 
@@ -158,6 +159,18 @@ def splits(verdict: Verdict) -> list[tuple[str, str]]:
     rows = [(name, f"{movement(p.base, p.candidate)} on {count(p.tasks)}") for name, p in parts.items() if p]
     if both := verdict.pass_k:
         rows.append((f"pass^{both.k}", movement(both.base, both.candidate)))
+    if verdict.protected_broken:
+        rows.insert(0, ("Protected", f"broken: {some(verdict.protected_broken, 8)}"))
+    return rows + spending(verdict)
+
+
+def spending(verdict: Verdict) -> list[tuple[str, str]]:
+    """Cost, time and size on both sides, as far as they are known."""
+    per_task = [f"${cost.base:.3g} → ${cost.candidate:.3g}" for cost in filter(None, [verdict.cost])]
+    per_task += [f"{time.base:,.1f} s → {time.candidate:,.1f} s" for time in filter(None, [verdict.seconds])]
+    rows = [("Per task", ", ".join(per_task))] if per_task else []
+    if size := verdict.size:
+        rows.append(("Harness size", f"{size.base:,.0f} → {size.candidate:,.0f} bytes"))
     return rows
 
 
@@ -245,6 +258,7 @@ def facts(record: Round) -> list[tuple[str, str]]:
     known = {
         "Test tasks": test_scores(record),
         "Cost": cost(record.usage),
+        "Focus": record.focus,
         "Model": record.model,
         "Files": some(record.files, 10),
         "Never scored": some(unscored, 10),

@@ -42,6 +42,7 @@ class Brief:
     scope: str = ""
     lessons: Callable[[int], str] = lambda _: ""
     limits: str = ""
+    focus: str = ""
     diagnoses: Sequence[Diagnosis] = ()
 
     @property
@@ -64,7 +65,8 @@ class Brief:
         """What changes least between rounds comes first."""
         lessons = self.lessons(int(characters * LESSONS_SHARE))
         spare = int(characters * HARNESS_SHARE) - sum(map(len, self.texts.values()))
-        start = [self.job, self._limits(characters)]
+        focus = self.focus and f"The team asks that this round works on the following, before all else: {self.focus}"
+        start = [self.job, clip(focus, characters // 10), self._limits(characters)]
         middle = [
             self._system_message(max(int(characters * SYSTEM_SHARE), spare)),
             f"## Earlier rounds, newest first\n\n{lessons}" if lessons else "",
@@ -110,6 +112,8 @@ class Brief:
 
     def _group_list(self, room: int) -> str:
         total = len({run.task_id for run in self.runs if run.reward is not None})
+        if not self.groups:
+            return f"## The failures\n\nNone of the {total} tasks fails."
         scale = "" if self.pass_mark == PassMark() else f" (reward {self.pass_mark})"
         lines = [f"## The failures\n\n{len(self.failing_tasks)} of {total} tasks fail{scale}, in these groups:"]
         for number, (group, tasks) in enumerate(zip(self.groups, self._task_lists(room), strict=True), 1):

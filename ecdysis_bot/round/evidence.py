@@ -9,8 +9,9 @@ from ecdysis_bot.agent.sources import Sources
 from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.editor.guards import Guards
 from ecdysis_bot.evaluation.baseline import baseline_of, drift
+from ecdysis_bot.evaluation.costs import by_task
 from ecdysis_bot.evaluation.seen_runs import seen_runs
-from ecdysis_bot.evaluation.suite import Suite, measure_base
+from ecdysis_bot.evaluation.suite import Suite, before_gate, measure_base
 from ecdysis_bot.memory import lessons
 from ecdysis_bot.record.round import Baseline, Round
 from ecdysis_bot.repo.authorship import lines_by_rounds
@@ -75,7 +76,8 @@ def gather_evidence(services: Services, record: Round) -> Evidence:
         may_edit=editable,
         scope=config.harness.scope,
         lessons=lambda characters: lessons.account(earlier, characters, withheld),
-        limits=limits_text(config),
+        limits=limits_text(config, suite.protected, _dearest(services, suite, withheld)),
+        focus=lessons.redact(record.focus, withheld, numbers=False),
     )
     guards = Guards(
         config=config,
@@ -91,6 +93,12 @@ def gather_evidence(services: Services, record: Round) -> Evidence:
     candidates = cache(partial(earlier_candidates, services, earlier, editable, seen, withheld))
     sources = brief.offered(Sources(files=editable.files, candidates=candidates, scrub=scrub))
     return Evidence(suite, baseline, drift(previous, baseline), withheld, editable, guards, brief, sources, earlier)
+
+
+def _dearest(services: Services, suite: Suite, withheld: frozenset[str]) -> dict[str, dict[str, float]]:
+    """Each seen task's dollars or seconds, for those of the two that have a weight."""
+    batches, seen = [call.batch for call in before_gate(services.runner, suite)], set(suite.tasks) - withheld
+    return {weight.measure: by_task(batches, seen, weight.measure) for weight in suite.weights}
 
 
 def _last_baseline(services: Services, earlier: list[Round]) -> Baseline | None:

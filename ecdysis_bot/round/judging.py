@@ -1,10 +1,13 @@
 """The judge step: the guards, `check` and the gate, on the round's candidate."""
 
+from contextlib import suppress
 from functools import cache, partial
 
+from ecdysis_bot.common.errors import BudgetSpent
 from ecdysis_bot.evaluation.baseline import baseline_of
 from ecdysis_bot.evaluation.judge import Judge
 from ecdysis_bot.evaluation.placebo import placebo
+from ecdysis_bot.gate.blame import Breakage
 from ecdysis_bot.record.round import Round
 from ecdysis_bot.round import feedback, fix_rules
 from ecdysis_bot.round.context import RoundContext
@@ -37,6 +40,7 @@ def judge(context: RoundContext, record: Round) -> Round:
         return checkpoint.record  # The same, and the runs are not about what they left.
     if not verdict:
         return checkpoint.record.without_candidate().replace(fixes=after.fixes, sent_back=True).at_next_stage()
+    verdict = verdict.replace(size=evidence.editable.size(changes))
     baseline, fixes = baseline_of(services.runner, gate.suite, services.scorer), fix_rules.judged(record.fixes, verdict)
     return checkpoint.record.replace(baseline=baseline, fixes=fixes).judged(verdict)
 
@@ -51,6 +55,10 @@ def _with_breakages(context: RoundContext, record: Round, gate: Judge) -> Round:
         return record
     commits = [str(fix.commit) for fix in kept]
     found = services.screener.blame(gate.suite, gate.commit, whole_pass, commits, context.checkpoint.share_trials)
+    with suppress(BudgetSpent):  # The verdict says so.
+        for commit, broken in gate.protected_breaks(commits).by_fix.items():
+            # No gain makes up for it.
+            found[commit] = Breakage(broken, loss=sum(fix.gain for fix in kept))
     culprits = [fix for fix in kept if fix.commit in found]
     blamed = []
     for fix in culprits:

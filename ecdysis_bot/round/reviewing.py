@@ -26,12 +26,13 @@ def review(context: RoundContext, record: Round) -> Round:
     if not known:
         evidence = context.measure(record := record.replace(diagnoses=()))
     record = record.replace(baseline=evidence.baseline, drift=evidence.drift)
-    if not evidence.brief.groups:
+    can_save = evidence.suite.weights and not is_small(config.model)
+    if not (evidence.brief.groups or can_save):
         shown = " that the review may see" if evidence.baseline.hidden else ""
         return record.ended("no_failures", f"Every task{shown} passes, so there is nothing to fix.")
     record = context.checkpoint.save(record.replace(groups=tuple(evidence.brief.groups), model=config.model.name))
     services.budget.check(rollouts_to_merge(config, len(evidence.suite.tasks)))
-    if not (known or is_small(config.model) or is_small(services.diagnosis_model.config)):
+    if evidence.brief.groups and not (known or is_small(config.model) or is_small(services.diagnosis_model.config)):
         record = context.checkpoint.save(_diagnosed(services, evidence, record))
     outcome = fdcr.review(services.model, roles_in(context, record), config.review.passes)
     record = record.reviewed(outcome, fixes_apart=config.gate.rule != "strict")

@@ -18,6 +18,8 @@ MOST_VERDICTS = 2
 
 def run_round(services: Services, record: Round, more_rounds: bool = False) -> Round:
     """Take the round to its end, or to something that it has to wait for."""
+    if record.stage == "review":
+        record = record.replace(focus=services.focus or record.focus or services.config.review.focus.strip())
     with Checkpoint(services, record) as checkpoint:
         context, verdicts = RoundContext(services, checkpoint, more_rounds), 0
         record = _caught_up(context, checkpoint.record)

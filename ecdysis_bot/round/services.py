@@ -28,6 +28,8 @@ class Services:
     runner: Runner
     screener: Screener
     scorer: Scorer | None
+    focus: str
+    """Given for this invocation, in place of the config's."""
     check: Check
     model: Model
     diagnosis_model: Model
