@@ -1,0 +1,1 @@
+"""Compares optimisers on real edits. `python -m benchmarks.real --help` lists the commands."""

@@ -1,0 +1,1 @@
+"""Each module has `optimise(server, folder)`, where the folder holds the starting harness."""

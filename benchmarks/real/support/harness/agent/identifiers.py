@@ -1,0 +1,6 @@
+def order_key(text):
+    return text.strip()
+
+
+def email_key(text):
+    return text.strip()

@@ -1,0 +1,2 @@
+def list_variants(shop, product):
+    return shop.variants(product)
