@@ -171,7 +171,7 @@ class Judge:
             hidden=suite.mask(suite.hidden),
             trials=gate.trials,
             confidence=gate.confidence,
-            takes_subsets=not driver.behavior().whole_passes,
+            takes_subsets=driver.behavior().whole_passes is False,
         ).plan()
 
     def _require_budget(self, driver: Driver) -> None:

@@ -26,8 +26,11 @@ def stays_clean(
     values = np.concatenate([contest.base.values, contest.candidate.values])
     gain_in_tasks = max(1, float(contest.differences.sum() / np.ptp(values)))
     passes = math.ceil(math.log(2 / (1 - confidence)) / gain_in_tasks)
+    # Chance leaves the base and n placebos alike, and raises k tasks, at most once in e (n + 1)^k times.
+    placebos = max(1, math.ceil((math.e * (1 - confidence)) ** (-1 / rose.sum())) - 1)
     cheap: Runs = {placebo(number): rose for number in range(1, repeats + 1)} | {candidate: repeats * rose}
-    whole: Runs = {placebo(repeats + 1): everything, candidate: _short_of(passes, contest.candidate.count)}
+    whole: Runs = {placebo(repeats + number): everything for number in range(1, placebos + 1)}
+    whole[candidate] = _short_of(passes, contest.candidate.count)
     for runs in (cheap, whole):
         for commit, side in (yield runs).items():
             before = contest.candidate if commit == candidate else contest.base

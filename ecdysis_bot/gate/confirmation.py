@@ -66,6 +66,10 @@ class Confirmation:
         gain = interval(contest.differences, level) if base else None
         if not contest.leads:
             return Decision("rejected", why_not_ahead(contest), contest, gain)
+        if gain and gain.low > 0:
+            return Decision(
+                "inconclusive", "The candidate beats the base's new runs, but not its earlier ones.", contest
+            )
         return Decision("inconclusive", "The candidate leads, but by no more than noise could explain.", contest, gain)
 
     def _is_clean_fix(self, contest: Contest, level: float) -> Plan[bool]:

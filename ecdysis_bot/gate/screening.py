@@ -7,6 +7,7 @@ import numpy as np
 
 from ecdysis_bot.gate.contest import Mask, Side
 from ecdysis_bot.gate.expectation import Expectation
+from ecdysis_bot.gate.paired_test import z_score
 from ecdysis_bot.gate.plan import Plan, lowest
 
 WIDTH = 5
@@ -60,6 +61,10 @@ class Screening:
 
     def _lift(self, tasks: Mask, runs: Side) -> Plan[float]:
         """The mean rise on these tasks, or 0 if it may be luck. An unclear one gets a second try."""
+        # Until a repeat has shown the noise, the only sign of it is that some tasks fell while others rose.
+        lifts = self.known.lift(self._runs)[self.known.failing]
+        if not self.known.variance and (lifts < 0).any() and z_score(lifts) < LIKELY:
+            return 0
         unrepeated = tasks & (runs.count > 0) & (self.known.runs.count < 2)
         z = self.known.z_score(runs, tasks)
         again = lowest(self.known.mean + runs.count * np.ptp(self.known.mean), tasks, WIDTH)

@@ -8,6 +8,7 @@ from ecdysis_bot.evaluation.baseline import baseline_of
 from ecdysis_bot.evaluation.collectors.protocol import Collected
 from ecdysis_bot.evaluation.judge import Judge
 from ecdysis_bot.evaluation.runner import Runner
+from ecdysis_bot.evaluation.screener import Contender, Screener
 from ecdysis_bot.evaluation.seen_runs import seen_runs
 from ecdysis_bot.evaluation.store import TrialStore
 from ecdysis_bot.evaluation.suite import measure_base
@@ -24,12 +25,24 @@ class Killed(BaseException):
     """The bot itself dies."""
 
 
+MOST_STEPS = 9
+"""Of one verdict without unscored runs: a pass, two for a clean fix, and three looks that may each repeat the base."""
+
+
 def ids(count):
     return [f"t{index}" for index in range(count)]
 
 
 def table(*rewards):
     return dict(zip(ids(len(rewards)), rewards, strict=True)).get
+
+
+def passing(count, of):
+    return table(*[1] * count, *[0] * (of - count))
+
+
+def but(harness, **results):
+    return lambda task: results[task] if task in results else harness(task)
 
 
 def coins(rates, seed):
@@ -52,7 +65,7 @@ class Rig:
         self.budget = Budget(self.config.budget)
         self.store = TrialStore(self.folder)
         self.runner = Runner(self.config, self, self.budget, lambda commit: commit.strip("'"), self.store)
-        self.gate = Judge(self.runner, self.scorer)
+        self.screener = Screener(self.runner)
         return self.store
 
     def baseline(self, round_id, commit, previous):
@@ -64,20 +77,52 @@ class Rig:
     def judge(self, *targets, base="base", candidate="new", round_id="r1"):
         suite = measure_base(self.runner, round_id, base)
         self.steps = 0
-        return self.gate.judge(suite, candidate, targets)[0]
+        return Judge(self.runner, suite, candidate, self._placebos(base), targets, self.scorer).verdict()
 
     def compare(self, base, candidate, tasks, trials):
         gate = self.config.gate.replace(trials=trials or 1)
         self.config = self.config.replace(tasks=TasksConfig(train=tasks), gate=gate)
         self.restart()
-        return self.gate.judge(measure_base(self.runner, "compare", base), candidate, thorough=True)[0]
+        suite = measure_base(self.runner, "compare", base)
+        return Judge(self.runner, suite, candidate, self._placebos(base), scorer=self.scorer, chosen=False).verdict()
+
+    def screen(self, base="base", round_id="r1", **targets):
+        """By fix, what screening found."""
+        suite = measure_base(self.runner, round_id, base)
+        self.steps = 0
+        contenders = [Contender(commit, tasks) for commit, tasks in targets.items()]
+        return dict(zip(targets, self.screener.screen(suite, contenders, lambda: None), strict=True))
+
+    def round(self, *targets, base="base", candidate="new", round_id="r1"):
+        """Whether a round's only fix gets through screening and the test."""
+        return bool(self.screen(base, round_id, **{candidate: targets})[candidate].gain) and (
+            self.judge(*targets, base=base, candidate=candidate, round_id=round_id).outcome == "better"
+        )
+
+    def blame(self, *fixes):
+        """By fix, the tasks that it breaks in the candidate `new`."""
+        suite = measure_base(self.runner, "r1", "base")
+        whole_pass = Judge(self.runner, suite, "new", self._placebos("base")).first_pass()
+        found = self.screener.blame(suite, "new", whole_pass, fixes, lambda: None)
+        return {fix: set(suite.names(breakage.tasks)) for fix, breakage in found.items()}
+
+    def _placebos(self, base):
+        return lambda number: f"{base}+{number}"
+
+    def _harness(self, commit):
+        """A placebo acts as its base does, unless the rig has one that makes a harness for each."""
+        name, is_placebo, _ = commit.partition("+")
+        if is_placebo and "placebo" in self.harnesses:
+            return self.harnesses["placebo"](commit)
+        return self.harnesses[name.strip("'")]
 
     def collect(self, calls):
-        self.steps += 1
+        self.steps, self.last_step = self.steps + 1, calls
         for call in calls:
             if len(self.calls) == self.dies_at_call:
                 self.dies_at_call = None
                 raise Killed
+            self.budget.check(len(call.tasks or ()) or 1)  # As the product's collectors do.
             self.calls.append(call)
             try:
                 yield Collected(call=call, trajectories=self._run(call))
@@ -91,7 +136,7 @@ class Rig:
         tasks = [task for task in self.tasks if task in wanted] * self.per_call
         self.runs += [(call.commit, task) for task in tasks]
         self.budget.spend(Usage(rollouts=len(tasks)))
-        results = [(task, self.harnesses[call.commit.strip("'")](task)) for task in tasks]
+        results = [(task, self._harness(call.commit)(task)) for task in tasks]
         return tuple(
             Trajectory(task_id=task, **(result if isinstance(result, dict) else {"reward": result, "output": "trace"}))
             for task, result in results

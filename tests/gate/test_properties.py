@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ecdysis_bot.common.errors import EcdysisError
-from ecdysis_bot.gate.contest import MAX_STEPS
-from tests.gate.rig import DROPPED, Rig, ids
+from ecdysis_bot.evaluation.score_rules import ATTEMPTS
+from tests.gate.rig import DROPPED, MOST_STEPS, Rig, ids
 
 REWARDS = st.sampled_from([0, 0, 1, 1, 1, 0.3, 0.1 + 0.2, -2, 5])
 ANYTHING = REWARDS | REWARDS | st.sampled_from([None, float("nan"), DROPPED])
@@ -58,13 +58,14 @@ def test_the_gate_keeps_its_promises(rig, targets):
     except EcdysisError as error:
         assert "budget" in str(error)
     else:
-        assert rig.steps <= MAX_STEPS
+        scored = all(isinstance(r, int | float) and r == r for runs in rig.given["new"].values() for r in runs)
+        assert rig.steps <= MOST_STEPS * (1 if scored else ATTEMPTS)
         if verdict.outcome == "better":
             assert all(rig.given["new"].values())
             assert exact_total(rig.given["new"]) - exact_total(rig.given["base"]) > 1e-12
             assert verdict.candidate_score > verdict.baseline_score
     if (limit := rig.config.budget.rollouts) is not None:
-        # Nothing can foretell that the first call for some tasks will run them all.
+        # Nothing can foretell that the first step for some tasks will run them all.
         partial = [call for call in rig.calls if call.tasks and len(call.tasks) < len(rig.tasks)]
-        surprise = rig.ignores_tasks and partial == rig.calls[-1:]
+        surprise = rig.ignores_tasks and bool(partial) and partial[0] in rig.last_step
         assert len(rig.runs) - surprise * len(rig.tasks) * rig.per_call <= limit

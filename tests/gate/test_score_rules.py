@@ -6,7 +6,7 @@ import random
 import pytest
 
 from ecdysis_bot.common.errors import BudgetSpent, EcdysisError, Outage, UsageError
-from tests.gate.rig import DROPPED, Crash, Rig, coins, ids, table
+from tests.gate.rig import DROPPED, Crash, Rig, but, coins, ids, passing, table
 
 both_rules = pytest.mark.parametrize("rule", [{"gate": {"rule": "strict"}}, {"gate": {}}], ids=["strict", "confident"])
 HALF = table(1, 1, 1, 1, 1, 0, 0, 0, 0, 0)
@@ -18,10 +18,6 @@ def raising(error):
         raise error
 
     return harness
-
-
-def but(harness, **results):
-    return lambda task: results[task] if task in results else harness(task)
 
 
 def blip(harness, task, times=1):
@@ -95,9 +91,9 @@ def test_a_task_that_only_the_candidate_cannot_score_counts_as_zero(rule, result
     dodges = Rig(10, base=HALF, new=lambda task: HALF(task) or result, config=rule)
     assert dodges.judge("t5").outcome == "rejected"
 
-    verdict = Rig(10, base=HALF, new=but(BETTER, t0=result), config=rule).judge("t5")
+    verdict = Rig(20, base=passing(5, 20), new=but(passing(15, 20), t0=result), config=rule).judge("t5")
     assert (verdict.outcome, verdict.candidate_score) == ("better", 0.7)
-    assert "1 of 10 tasks unscored" in verdict.reason
+    assert "1 of 20 tasks unscored" in verdict.reason
 
 
 @both_rules
@@ -136,11 +132,11 @@ def test_going_unscored_gains_nothing_when_rewards_are_negative(rule):
     assert Rig(4, base=base, new=but(base, t2=None, t3=DROPPED), config=rule).judge("t2").outcome == "rejected"
 
 
-@pytest.mark.parametrize(("rule", "most"), [("strict", 11), ("confident", 1)])
+@pytest.mark.parametrize(("rule", "most"), [("strict", 55), ("confident", 10)])
 def test_going_unscored_in_place_of_failing_gains_nothing(rule, most):
     """Left out and run again, those runs would lift 0.5 to 0.875. The strict rule merges half of all no-ops anyway."""
     merged = 0
-    for seed in range(20):
+    for seed in range(100):
         honest = coins([0.5] * 20, seed + 100)
         rig = Rig(
             20, base=coins([0.5] * 20, seed), new=lambda t, h=honest: h(t) or None, config={"gate": {"rule": rule}}
@@ -210,7 +206,7 @@ def test_several_trials_in_one_call_all_count(rule):
     rig = Rig(10, base=HALF, new=BETTER, per_call=3, config={"gate": rule["gate"] | {"trials": 3}})
     verdict = rig.judge("t5")
     assert (verdict.outcome, verdict.pass_k.k, verdict.pass_k.candidate) == ("better", 3, 0.8)
-    assert len(rig.runs) == 90  # Three calls: the base, the candidate, and the base again.
+    assert len(rig.runs) == 90  # Three calls: the base, the candidate, and the base again or a placebo.
 
 
 @both_rules
