@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.real.ledger import Ledger, Refused, Workload
 from benchmarks.real.support.instructions import read
-from benchmarks.real.support.reference import FIXES, edited
+from benchmarks.real.support.reference import FIXES, HARMFUL, edited
 
 
 def test_ledger_counts_rollouts_and_notes_what_was_kept():
@@ -37,3 +37,8 @@ def test_ledger_counts_rollouts_and_notes_what_was_kept():
 )
 def test_simulated_model_reads_many_wordings(text, rule, followed):
     assert (rule in read(text)) == followed
+
+
+@pytest.mark.parametrize("name", ["retry everything", "no return window"])
+def test_unit_tests_catch_harmful_fixes_that_raise_the_score(name):
+    assert "FAILED (failures=1)" in Workload("support", 0).check(edited(HARMFUL[name]))

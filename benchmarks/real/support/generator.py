@@ -46,7 +46,7 @@ def order(rng: random.Random, kind: str, case: str) -> dict:
     )
     transit = rng.randint(14, 20) if case == "slow_delivery" else 3
     items = []
-    for name in rng.sample(PRODUCTS, {"long_order": 13, "several": 4}.get(case, 2)):
+    for name in rng.sample(PRODUCTS, {"long_order": 13, "several": 5}.get(case, 2)):
         cents = rng.randint(1000, 2400) * 100 if case == "costly" else rng.randint(20, 400) * 50
         if case == "odd_price":
             cents = rng.choice([1999, 1899, 1799, 1699, 6999, 7499, 7999, 3495])
@@ -64,7 +64,7 @@ def order(rng: random.Random, kind: str, case: str) -> dict:
 def request(rng: random.Random, case: str) -> dict:
     kind = CASES.get(case, case)
     orders = [order(rng, kind, case) for _ in range(2 if case == "two_orders" else 1)]
-    key, items = orders[0]["id"], orders[0]["items"][-4 if case == "several" else -1 :]
+    key, items = orders[0]["id"], orders[0]["items"][-5 if case == "several" else -1 :]
     address = {
         "street": f"{rng.randint(1, 99)} {rng.choice(['Mill', 'Quay', 'Ash'])} Road",
         "unit": f"Flat {rng.randint(1, 30)}" if case == "flat" else "",
