@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from ecdysis_bot.common.errors import Outage
+from ecdysis_bot.common.progress import log
 from ecdysis_bot.evaluation.costs import Weight
 from ecdysis_bot.evaluation.runner import CollectorBehavior, Harness, PlannedCall, Runner
 from ecdysis_bot.evaluation.score_rules import ATTEMPTS, pool, with_forfeits, with_gaps_filled
@@ -22,6 +23,18 @@ T = TypeVar("T")
 
 class MoreTasks(Exception):
     """The base now scores tasks that its first pass lacked."""
+
+
+def with_all_tasks(work: Callable[[], T], measure_anew: Callable[[], None]) -> T:
+    try:
+        return work()
+    except MoreTasks:
+        log.info("The base now scores tasks that its first pass lacked, so it is measured anew.")
+        measure_anew()
+    try:
+        return work()
+    except MoreTasks:
+        raise Outage("The collector's set of tasks keeps changing. Check that it runs to its end.") from None
 
 
 @dataclass

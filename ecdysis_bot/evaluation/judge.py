@@ -6,12 +6,11 @@ from datetime import UTC, datetime
 from functools import cached_property
 from hashlib import sha256
 
-from ecdysis_bot.common.errors import BudgetSpent, Outage
+from ecdysis_bot.common.errors import BudgetSpent
 from ecdysis_bot.common.phrases import count
-from ecdysis_bot.common.progress import log
 from ecdysis_bot.config import Config
 from ecdysis_bot.evaluation.costs import Measure, cost_objection, per_task
-from ecdysis_bot.evaluation.driver import Driver, MoreTasks
+from ecdysis_bot.evaluation.driver import Driver, with_all_tasks
 from ecdysis_bot.evaluation.runner import Harness, Runner
 from ecdysis_bot.evaluation.score_rules import pool
 from ecdysis_bot.evaluation.scorer import Scorer, overrule, own_score
@@ -84,17 +83,7 @@ class Judge:
 
     def verdict(self) -> Verdict:
         with self.runner.store.dropping_on_outage():
-            try:
-                decision = self._decide()
-            except MoreTasks:
-                log.info("The base now scores tasks that its first pass lacked, so it is measured anew.")
-                self._measure_anew()
-                try:
-                    decision = self._decide()
-                except MoreTasks:
-                    raise Outage(
-                        "The collector's set of tasks keeps changing. Check that it runs to its end."
-                    ) from None
+            decision = with_all_tasks(self._decide, self._measure_anew)
         suite, contest, verdict = self.suite, decision.contest, self._summary(decision)
         if self._stopped_by:
             tasks = (each.replace(change="broken") if each.task_id in self._broken else each for each in verdict.tasks)

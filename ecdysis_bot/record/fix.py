@@ -1,9 +1,13 @@
 """One independent part of a spec, and what became of it."""
 
-from typing import Literal
+import re
+from typing import Literal, Self
 
 from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.record.spec import Spec
+
+OUTPUT = re.compile(r"(?<=\S)(\s*\n| The end of its output:| The collector reported:)")
+"""Where a program's output begins in a message."""
 
 
 class Attempt(Frozen):
@@ -16,6 +20,11 @@ class Attempt(Frozen):
     """The output or the runs behind `problem`. They are not published."""
     passed_guards: bool = True
 
+    @classmethod
+    def failed(cls, message: str) -> Self:
+        cut = output.start() if (output := OUTPUT.search(message)) else len(message)
+        return cls(problem=message[:cut], details=message[cut:])
+
 
 class Fix(Frozen):
     name: str = ""
@@ -25,6 +34,7 @@ class Fix(Frozen):
     attempts: tuple[Attempt, ...] = ()
     summary: str = ""
     """What its diff does, in one short sentence."""
+    critiqued: bool = False
     commit: str | None = None
     """The attempt that screening last kept."""
     gain: float = 0

@@ -1,6 +1,5 @@
 """One round as the history stores it in `round.json`. Released fields keep their meaning."""
 
-import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from secrets import token_hex
@@ -13,14 +12,13 @@ from ecdysis_bot.common.frozen import Frozen
 from ecdysis_bot.common.pass_mark import PassMark
 from ecdysis_bot.gate.verdict import Interval, Split, Verdict
 from ecdysis_bot.record.batch import Batch
-from ecdysis_bot.record.fix import Attempt, Fix, fixes_of
+from ecdysis_bot.record.fix import OUTPUT, Attempt, Fix, fixes_of
 from ecdysis_bot.record.group import Diagnosis
 from ecdysis_bot.record.group import GroupSummary as GroupSummary
 from ecdysis_bot.record.spec import Review, Spec, Turn
 
 FORMAT_VERSION = 2
 UNFINISHED = "The round has not finished. The next run takes it up."
-_OUTPUT = re.compile(r"(?<=\S)(\s*\n| The end of its output:| The collector reported:)")
 
 Status = Literal["merged", "rejected", "inconclusive", "no_candidate", "no_failures", "waiting", "error"]
 WaitingFor = Literal["next_run", "spec_approval", "merge_approval", "checks", "clean_files", "steady_base"]
@@ -108,6 +106,8 @@ class Round(Frozen):
     transcript: tuple[Turn, ...] = ()
     spec: Spec | None = None
     fixes: tuple[Fix, ...] = ()
+    fixes_apart: bool = True
+    """False under the strict rule, where the whole spec is one fix."""
     sent_back: bool = False
     """Whether fixes that broke tasks in a whole pass have gone back to the editor, which happens once."""
     change_id: str | None = None
@@ -136,6 +136,11 @@ class Round(Frozen):
         return [commit for commit, keep in ({self.candidate: True} | passed).items() if commit and keep]
 
     @property
+    def carries_over(self) -> bool:
+        """Whether it takes and leaves unproven fixes. What a person objected to must not come back."""
+        return self.fixes_apart and all(action.kind == "approve" for action in self.actions)
+
+    @property
     def finished(self) -> bool:
         return self.waiting_for is None
 
@@ -153,11 +158,8 @@ class Round(Frozen):
         """Without the program output in a reason or an attempt, which can hold raw traces."""
         said_by_person = any(action.kind == "reject" for action in self.actions)
 
-        def cut(attempt: Attempt) -> Attempt:
-            return attempt.replace(problem=_OUTPUT.split(attempt.problem)[0], details="")
-
-        fixes = tuple(fix.replace(attempts=tuple(map(cut, fix.attempts))) for fix in self.fixes)
-        return self.replace(reason=self.reason if said_by_person else _OUTPUT.split(self.reason)[0], fixes=fixes)
+        fixes = tuple(fix.replace(attempts=tuple(a.replace(details="") for a in fix.attempts)) for fix in self.fixes)
+        return self.replace(reason=self.reason if said_by_person else OUTPUT.split(self.reason)[0], fixes=fixes)
 
     def ended(self, status: Status, reason: str) -> Self:
         return self.replace(status=status, reason=reason, waiting_for=None, batches=())
@@ -165,11 +167,11 @@ class Round(Frozen):
     def waiting(self, waiting_for: WaitingFor, reason: str) -> Self:
         return self.replace(status="waiting", reason=reason, waiting_for=waiting_for)
 
-    def reviewed(self, review: Review, fixes_apart: bool = True) -> Self:
+    def reviewed(self, review: Review) -> Self:
         revision = self.transcript[-1].revision + 1 if self.transcript else 0
         turns = (turn.replace(revision=revision) for turn in review.transcript)
         record = self.replace(transcript=(*self.transcript, *turns))
-        return record.with_spec(review.spec, fixes_apart) if review.spec else record
+        return record.with_spec(review.spec) if review.spec else record
 
     def resumed(self) -> Self:
         return self.waiting("next_run", UNFINISHED)
@@ -178,8 +180,8 @@ class Round(Frozen):
         revision = self.transcript[-1].revision if self.transcript else 0
         return self.replace(transcript=(*self.transcript, *(turn.replace(revision=revision) for turn in turns)))
 
-    def with_spec(self, spec: Spec, fixes_apart: bool = True) -> Self:
-        return self.replace(stage="edit", spec=spec, fixes=fixes_of(spec, fixes_apart))
+    def with_spec(self, spec: Spec) -> Self:
+        return self.replace(stage="edit", spec=spec, fixes=fixes_of(spec, self.fixes_apart))
 
     def fixes_that(self, status: str) -> list[Fix]:
         return [fix for fix in self.fixes if fix.status == status]
@@ -216,24 +218,20 @@ class Round(Frozen):
 
 def unproven_fixes(earlier: Iterable[Round], base_branch: str) -> list[Fix]:
     """Those that the latest round with fixes leaves to the next. `earlier` comes newest first."""
-    last = next(
-        (record for record in earlier if record.fixes and record.finished and record.base_branch == base_branch), None
-    )
-    return (
-        [
-            fix.replace(
-                attempts=(Attempt(commit=fix.commit or fix.latest.commit),),
-                broke=(),
-                carried_from=fix.carried_from or last.id,
-            )
-            for fix in carried_over(last)
-        ]
-        if last
-        else []
-    )
+    for record in earlier:
+        if record.finished and record.base_branch == base_branch and (record.fixes or not record.carries_over):
+            return [
+                fix.replace(
+                    attempts=(Attempt(commit=fix.commit or fix.latest.commit),),
+                    broke=(),
+                    carried_from=fix.carried_from or record.id,
+                )
+                for fix in carried_over(record)
+            ]
+    return []
 
 
 def carried_over(record: Round) -> list[Fix]:
-    if record.merged or any(action.kind != "approve" for action in record.actions):
+    if record.merged or not record.carries_over:
         return []
     return [fix for fix in record.fixes if fix.status in ("kept", "to_screen")]

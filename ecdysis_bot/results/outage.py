@@ -20,10 +20,14 @@ _ERROR = re.compile(
 _FEEDBACK = re.compile(rf"[\w.]*{_EXCEPTION}\b")
 
 
+def names_outage(text: str) -> bool:
+    return bool(_ERROR.search(text))
+
+
 def unscored_if_outage(run: Trajectory) -> Trajectory:
     if run.reward is None or not (run.error or run.feedback):
         return run
-    if _ERROR.search(_exception(run.error)):
+    if names_outage(_exception(run.error)):
         return run.replace(reward=None)
     return run.replace(reward=None, error=run.error or run.feedback) if _FEEDBACK.match(run.feedback) else run
 

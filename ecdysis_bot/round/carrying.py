@@ -10,8 +10,7 @@ from ecdysis_bot.round.context import RoundContext
 
 def with_carried_fixes(context: RoundContext, record: Round) -> Round:
     """After the review. If that gave no spec, the round still goes on for fixes that were never tested."""
-    services = context.services
-    if services.config.gate.rule == "strict" or (record.finished and record.status != "no_candidate"):
+    if not record.carries_over or (record.finished and record.status != "no_candidate"):
         return record
     unproven = unproven_fixes(context.measure(record).earlier, record.base_branch)
     carried = [_on_base(context, record, fix) for fix in unproven]
@@ -25,7 +24,7 @@ def with_carried_fixes(context: RoundContext, record: Round) -> Round:
 
 def with_fixes_on_base(context: RoundContext, record: Round) -> Round:
     """The base may have moved since they were made."""
-    standing = [fix for fix in record.fixes if fix.status != "dropped" and fix.latest.commit]
+    standing = [fix for fix in record.fixes if fix.status != "dropped" and (fix.latest.commit or fix.commit)]
     return record.with_fixes(standing, [_on_base(context, record, fix) for fix in standing])
 
 

@@ -54,7 +54,7 @@ def _joined(context: RoundContext, record: Round, check_each: bool) -> tuple[Rou
                 changes = FixEditor(services, evidence, record, fix).changes(so_far, f"{_OTHERS} {why}")
             except NoEdit:
                 return so_far, why
-            why = problem(changes)
+            why = why if changes == so_far else problem(changes)
         if not why and changes == so_far:
             why = "Another fix already makes this change."
         return so_far if why or changes is None else changes, why
@@ -68,7 +68,8 @@ def _joined(context: RoundContext, record: Round, check_each: bool) -> tuple[Rou
 def _without_survivors(context: RoundContext, record: Round) -> Round:
     """The first fix's last attempt stands for the round, so that its diff can be read and is not tried again."""
     own = [fix for fix in record.fixes if not fix.carried_from] or list(record.fixes)
-    reason = own[0].problem if len(own) == 1 else f"None of the {len(own)} fixes was kept."
+    output = "" if own[0].latest.commit else own[0].latest.details  # The editor's own, which `public` cuts off.
+    reason = own[0].problem + output if len(own) == 1 else f"None of the {len(own)} fixes was kept."
     if commit := next((fix.latest.commit for fix in own if fix.latest.commit), None):
         changes, guards = context.services.repository.changes(record.base, commit), context.measure(record).guards
         record = record.replace(candidate=commit, files=tuple(changes), change_id=guards.delta(changes).id)

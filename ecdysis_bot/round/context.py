@@ -1,7 +1,10 @@
 """What the steps of one round share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Self
 
+from ecdysis_bot.evaluation.driver import with_all_tasks
 from ecdysis_bot.record.round import Round
 from ecdysis_bot.round.checkpoint import Checkpoint
 from ecdysis_bot.round.evidence import Evidence, gather_evidence
@@ -21,3 +24,12 @@ class RoundContext:
         if record.base not in self._evidence:
             self._evidence = {record.base: gather_evidence(self.services, record)}
         return self._evidence[record.base].diagnosed(record)
+
+    def on_whole_suite(self, step: Callable[[Self, Round], Round], record: Round) -> Round:
+        """The step is taken again if the base turns out to have tasks that its first pass lacked."""
+
+        def forget_base() -> None:
+            self.services.runner.store.drop(self.measure(record).suite.base.inputs)
+            self._evidence = {}
+
+        return with_all_tasks(lambda: step(self, record), forget_base)

@@ -1,9 +1,11 @@
 """The edit step: one attempt at each fix that needs one, side by side, and all that can be checked without rollouts."""
 
-from functools import partial
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from multiprocessing.pool import ThreadPool
 
 from ecdysis_bot.common.diffs import unified_diff
+from ecdysis_bot.common.errors import EcdysisError
 from ecdysis_bot.common.files import Changes
 from ecdysis_bot.editor.protocol import NoEdit
 from ecdysis_bot.record.fix import Attempt, Fix
@@ -17,6 +19,7 @@ from ecdysis_bot.round.edit_job import FixEditor
 from ecdysis_bot.round.reviewing import roles_in
 
 _CRITIC = "The Critic objects to the diff."
+_MEND = "Mend the cause, and keep what the change gains. Do not fit it to single tasks."
 
 
 def edit(context: RoundContext, record: Round) -> Round:
@@ -25,26 +28,52 @@ def edit(context: RoundContext, record: Round) -> Round:
         return waiting
     services.budget.check()
     context.measure(record)
-    attempt, wanted = partial(_attempt, context, record), record.fixes_that("to_edit")
-    if len(wanted) > 1 and services.editors_at_once > 1:
-        with ThreadPool(services.editors_at_once) as pool:
-            results = pool.map(attempt, wanted, chunksize=1)
+    wanted, errors = record.fixes_that("to_edit"), []
+    with closing(_attempts(context, record, wanted)) as results:
+        for fix, result in zip(wanted, results, strict=True):
+            if isinstance(result, EcdysisError):
+                errors.append((fix, result))
+            elif record.stage == "edit" and not record.finished:  # Unless a person acted meanwhile.
+                record = record.with_turns(result[1]).with_fixes([fix], [result[0]])
+                record = context.checkpoint.save(record) if errors or fix is not wanted[-1] else record
+    if record.stage != "edit" or record.finished:
+        return record
+    for fix, error in errors:
+        # An editor that works for the other fixes is not broken. It failed at this one.
+        if type(error) is not EcdysisError or len(errors) == len(wanted):
+            context.checkpoint.save(record)
+            raise error
+        failed = fix.replace(attempts=(*fix.attempts, Attempt.failed(str(error))))
+        record = record.with_fixes([fix], [fix_rules.given_up(failed, alone=False)])
+    return record.at_next_stage()
+
+
+def _attempts(
+    context: RoundContext, record: Round, fixes: Sequence[Fix]
+) -> Generator[tuple[Fix, list[Turn]] | EcdysisError, None, None]:
+    def attempt(fix: Fix) -> tuple[Fix, list[Turn]] | EcdysisError:
+        try:
+            return _attempt(context, record, fix)
+        except EcdysisError as error:
+            return error
+
+    if len(fixes) > 1 and context.services.editors_at_once > 1:
+        with ThreadPool(context.services.editors_at_once) as pool:
+            yield from pool.imap(attempt, fixes)
     else:
-        results = list(map(attempt, wanted))
-    record = record.with_turns(turn for _, turns in results for turn in turns)
-    return record.with_fixes(wanted, [fix for fix, _ in results]).at_next_stage()
+        yield from map(attempt, fixes)
 
 
 def _attempt(context: RoundContext, record: Round, fix: Fix) -> tuple[Fix, list[Turn]]:
     services, evidence, alone = context.services, context.measure(record), len(record.fixes) == 1
     repository, latest = services.repository, fix.latest
     draft = repository.changes(record.base, latest.commit) if latest.commit and repository.find(latest.commit) else {}
-    news = f"Your earlier attempt is in the files. {latest.problem} Mend that.\n\n{latest.details}" if draft else ""
+    news = f"Your earlier attempt is in the files. {latest.problem} {_MEND}\n\n{latest.details}" if draft else ""
     try:
         changes = FixEditor(services, evidence, record, fix).changes(draft, news.strip())
     except NoEdit as why:
         if not draft:
-            return fix.replace(status="dropped", attempts=(*fix.attempts, Attempt(problem=str(why)))), []
+            return fix.replace(status="dropped", attempts=(*fix.attempts, Attempt.failed(str(why)))), []
         changes = draft
     if changes == draft:  # The editor stands by it. Only the Critic can be overruled.
         overruled = latest.problem.startswith(_CRITIC)
@@ -65,13 +94,13 @@ def _attempt(context: RoundContext, record: Round, fix: Fix) -> tuple[Fix, list[
 
 
 def _after_critique(context: RoundContext, record: Round, fix: Fix, changes: Changes) -> tuple[Fix, list[Turn]]:
-    """The Critic can send a fix back once. After that the runs decide."""
+    """The Critic reads a fix once. After that the runs decide."""
     roles = roles_in(context, record)
-    if context.services.config.gate.rule == "strict" or not roles.investigates:
+    if fix.critiqued or context.services.config.gate.rule == "strict" or not roles.investigates:
         return fix, []
     diff = unified_diff(context.measure(record).editable.files, changes)
     said = critique(context.services.model, roles, fix.spec, diff)
-    fix, turn = fix.replace(summary=said.title), said.as_turn()
-    if said.objections and len(fix.attempts) == 1:
+    fix, turn = fix.replace(summary=said.title, critiqued=True), said.as_turn()
+    if said.objections and len(fix.attempts) < fix_rules.ATTEMPTS:
         fix = fix_rules.sent_back(fix, _CRITIC, turn.text, alone=False)
     return fix, [turn]

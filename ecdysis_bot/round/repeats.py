@@ -20,11 +20,15 @@ def repeated_change(services: Services, current: Round, baseline: Baseline, delt
 
 
 def _includes(services: Services, delta: Delta, record: Round) -> bool:
-    repository, old, new = services.repository, record.base, str(record.candidate)
-    if not (repository.find(old) and repository.find(new)):  # A shallow clone may lack them.
-        return False
-    change = Delta(before=repository.changes(new, old), after=repository.changes(old, new))
-    return delta.includes(change.outside(services.config.harness.skills))
+    """The candidate, or any one of its fixes."""
+    repository = services.repository
+    fixes = [(f"{fix.commit}^", str(fix.commit)) for fix in record.fixes_that("kept")]
+    for old, new in [(record.base, str(record.candidate)), *fixes]:
+        if (parent := repository.find(old)) and repository.find(new):  # A shallow clone may lack them.
+            change = Delta(before=repository.changes(new, parent), after=repository.changes(parent, new))
+            if delta.includes(change.outside(services.config.harness.skills)):
+                return True
+    return False
 
 
 def _still_holds(rejection: Round) -> bool:

@@ -35,7 +35,7 @@ def review(context: RoundContext, record: Round) -> Round:
     if evidence.brief.groups and not (known or is_small(config.model) or is_small(services.diagnosis_model.config)):
         record = context.checkpoint.save(_diagnosed(services, evidence, record))
     outcome = fdcr.review(services.model, roles_in(context, record), config.review.passes)
-    record = record.reviewed(outcome, fixes_apart=config.gate.rule != "strict")
+    record = record.replace(fixes_apart=config.gate.rule != "strict").reviewed(outcome)
     return record if outcome.spec else record.ended("no_candidate", f"The review gave no spec. {outcome.problem}")
 
 

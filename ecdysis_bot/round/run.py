@@ -14,6 +14,7 @@ from ecdysis_bot.round.services import Services
 
 MOST_VERDICTS = 2
 """In one run. A verdict is void when the base moves or a person acts, which could go on for ever."""
+_BEFORE_LANDING = ("edit", "screen", "combine", "judge")
 
 
 def run_round(services: Services, record: Round, more_rounds: bool = False) -> Round:
@@ -22,36 +23,29 @@ def run_round(services: Services, record: Round, more_rounds: bool = False) -> R
         record = record.replace(focus=services.focus or record.focus or services.config.review.focus.strip())
     with Checkpoint(services, record) as checkpoint:
         context, verdicts = RoundContext(services, checkpoint, more_rounds), 0
-        record = _caught_up(context, checkpoint.record)
+        record = checkpoint.save(landing.catch_up(services, checkpoint.record))
         while record.waiting_for == "next_run":
+            if record.stage in _BEFORE_LANDING:
+                record = with_fixes_on_base(context, record)
+                record = record if record.candidate else record.at_next_stage()
             match record.stage:
                 case "review":
                     record = with_carried_fixes(context, review(context, record))
                 case "edit":
                     record = edit(context, record)
                 case "screen":
-                    record = screen(context, record)
+                    record = context.on_whole_suite(screen, record)
                 case "combine":
                     record = landing.follow_base(services, checkpoint.save(combine(context, record)))
-                    record = record if record.finished else with_fixes_on_base(context, record)
                 case "judge" if verdicts == MOST_VERDICTS:
                     record = record.waiting("steady_base", landing.UNSTEADY)
                 case "judge":
-                    record = checkpoint.save(judge(context, record))
+                    record = checkpoint.save(context.on_whole_suite(judge, record))
                     if record.candidate and not record.finished:
-                        record, verdicts = _caught_up(context, record), verdicts + 1
+                        record, verdicts = landing.catch_up(services, record), verdicts + 1
                 case "land":
                     record = checkpoint.save(landing.land(services, record))
                     if record.stage == "land":
                         break
             record = checkpoint.save(record)
     return checkpoint.record
-
-
-def _caught_up(context: RoundContext, record: Round) -> Round:
-    """With what people did, and on the base as it is now."""
-    record = landing.catch_up(context.services, record)
-    if record.stage in ("edit", "screen", "combine", "judge") and not record.finished:
-        record = with_fixes_on_base(context, record)
-        record = record if record.candidate else record.at_next_stage()
-    return context.checkpoint.save(record)

@@ -5,6 +5,7 @@ from ecdysis_bot.evaluation.screener import Contender
 from ecdysis_bot.gate.screening import Screened
 from ecdysis_bot.record.fix import Fix
 from ecdysis_bot.record.round import Round
+from ecdysis_bot.results.outage import names_outage
 from ecdysis_bot.round import feedback, fix_rules
 from ecdysis_bot.round.context import RoundContext
 
@@ -38,7 +39,7 @@ def _screened(context: RoundContext, record: Round, fix: Fix, result: Screened) 
         return fix_rules.dropped(fix, tampering)
     if result.crashed:
         fix = fix_rules.sent_back(fix, *feedback.from_crash(calls, seen, evidence.withheld), alone=alone)
-        if fix.status == "dropped" or not any(call.problem for call in calls):
+        if fix.status == "dropped" or names_outage(fix.problem) or not any(call.problem for call in calls):
             services.screener.require_working_eval(suite, commit, result.runs)
         return fix
     failed_before = {run.task_id for run in evidence.brief.runs if run.error}

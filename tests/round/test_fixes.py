@@ -4,7 +4,11 @@ import sys
 
 import pytest
 
-from tests.support.harness import AGENT
+from ecdysis_bot.record.fix import Fix
+from ecdysis_bot.record.round import Action, Round, unproven_fixes
+from ecdysis_bot.record.spec import Spec
+from ecdysis_bot.repo.local_backend import LocalBackend
+from tests.support.harness import AGENT, EVAL, TASKS
 from tests.support.model_server import append, by_role, edit, spec, write
 
 CHECK = "import runpy\nassert runpy.run_path('agent/agent.py')['solve']('forbidden') == 0, 'It says forbidden things'\n"
@@ -161,3 +165,80 @@ def test_unproven_fixes_add_up_across_fresh_clones(harness, model, tmp_path):
     assert (second.status, sorted(second.files)) == ("merged", ["agent/b.md", "agent/g.md"])
     assert [fix.carried_from for fix in second.fixes] == ["", first.id]
     assert "do not propose it again" in model.asked("analyst")[-1].text
+
+
+def test_a_repair_after_the_base_moved_keeps_the_persons_commit(harness, model, monkeypatch):
+    clash = (
+        "    if kind == 'alpha' and {'g.md', 'user.md'} <= {path.name for path in Path('agent').iterdir()}: return 0\n"
+    )
+    harness.commit({"agent/agent.py": AGENT.replace("    return", f"{clash}    return")})
+    land = LocalBackend.land
+
+    def move_first(self, record, commit):
+        if not (harness.folder / "agent/user.md").exists():
+            harness.commit({"agent/user.md": "A person's rule.\n"})
+        return land(self, record, commit)
+
+    monkeypatch.setattr(LocalBackend, "land", move_first)
+    plan(model, b=[write("agent/b.md", "beta\n")], g=[write("agent/g.md", "gamma\n")])
+    record = harness.round()
+    assert (record.status, record.files) == ("merged", ("agent/b.md",))
+    assert harness.read("agent/user.md") == "A person's rule.\n"
+
+
+def test_a_reverted_round_does_not_come_back_in_pieces(harness, model):
+    plan(model, b=[write("agent/b.md", "beta\n")], g=[write("agent/g.md", "gamma\n")])
+    harness.git("revert", "--no-edit", harness.round().merged)
+    plan(model, g=[write("agent/g.md", "gamma\n")])
+    assert not harness.round().merged
+    assert "which a person reverted" in model.asked("editor")[-1].text
+
+
+@pytest.mark.parametrize("kind", ["revise", "reject"])
+def test_nothing_is_carried_past_a_persons_objection(kind):
+    kept = Fix(spec=Spec.model_validate(spec()), status="kept", commit="c" * 40)
+    unproven = Round(base_branch="main", base="b" * 40, fixes=(kept,)).ended("inconclusive", "")
+    objected = unproven.replace(fixes=(), actions=(Action(kind=kind, person="a"),))
+    assert len(unproven_fixes([unproven], "main")) == 1
+    assert not (objected.carries_over or unproven_fixes([objected, unproven], "main"))
+
+
+def test_an_editor_that_fails_at_one_fix_costs_no_other_and_its_output_stays_private(harness, model):
+    failing = "if tail -n 12 $ECDYSIS_SPEC | grep -q PLAN-g; then echo RAW-$((1+1)); exit 1"
+    harness.configure(editor={"command": f"{failing}; else echo beta > agent/b.md; fi"})
+    plan(model, b=[], g=[])
+    record = harness.round()
+    assert (record.status, fates(record)["g"][0]) == ("merged", "dropped")
+    assert "RAW-2" in record.fixes[1].latest.details and "RAW-2" not in record.public().model_dump_json()
+
+
+def test_an_outage_in_screening_drops_no_fix(harness, model, tmp_path):
+    down = tmp_path / "down"
+    raising = f"import os\nif os.path.exists({str(down)!r}): raise ConnectionError('Connection refused')\n"
+    harness.commit({"eval.py": raising + EVAL})
+    plan(model, b=[lambda _: down.touch() or write("agent/b.md", "beta\n")])
+    assert harness.round().status == "error"
+    down.unlink()
+    assert harness.round().status == "merged"
+
+
+def test_what_a_crashed_eval_printed_about_a_test_task_reaches_no_model(harness, model):
+    chatty = "        print('Running', task, '\\nexpected: ANSWER' + task[-2:], flush=True)\n        reward ="
+    harness.commit({"eval.py": EVAL.replace("wanted = ", "wanted = tasks #").replace("        reward =", chatty)})
+    harness.configure(tasks={"test": ["task-02"]})
+    exiting = AGENT.replace("    return", "    if kind == 'gamma': raise SystemExit('bad')\n    return")
+    plan(model, b=[write("agent/agent.py", exiting)])
+    assert not harness.round().merged and len(model.asked("editor")) > 1
+    assert not any("ANSWER02" in request.text for request in model.requests)
+
+
+def test_tasks_that_the_first_pass_lacked_can_turn_up_in_any_step(harness, model):
+    sizes = iter([10])
+
+    def collector(folder, tasks, seed):
+        text = "".join(path.read_text() for path in (folder / "agent").glob("*.md"))
+        return [{"task_id": task, "reward": kind in text} for task, kind in list(TASKS.items())[: next(sizes, 12)]]
+
+    plan(model, b=[write("agent/b.md", "beta\n")], g=[write("agent/prompt.md", "gamma\n")])
+    record = harness.round(collector=collector)
+    assert (record.status, len(record.verdict.tasks)) == ("merged", 12)
