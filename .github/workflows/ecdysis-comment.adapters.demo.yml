@@ -22,15 +22,16 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 5
     permissions:
-      actions: write # dispatch the training workflow
+      actions: write # dispatch the train or the compare workflow
       contents: read # find the round in the history
       pull-requests: read # find the round's branch
     steps:
-      - name: Go on with the round if the commenter can write
+      - name: Pass the command on if the commenter can write
         env:
           GITHUB_TOKEN: ${{ github.token }}
           PERSON: ${{ github.event.comment.user.login }}
           PULL_REQUEST: ${{ github.event.issue.number }}
+          COMMENT: ${{ github.event.comment.id }}
           BRANCH: ${{ github.event.repository.default_branch }}
           HARNESS: "adapters/demo"
         run: |
@@ -40,15 +41,23 @@ jobs:
               "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/$1" "${@:2}"
           }
           stop() { echo "$1"; exit 0; }
+          dispatch() {
+            api "actions/workflows/ecdysis-$1.adapters.demo.yml/dispatches" --header "Content-Type: application/json" \
+              --data "$(jq --null-input "{ref: env.BRANCH, inputs: $2}")"
+          }
 
           permission=$(api "collaborators/$PERSON/permission" | jq --raw-output .permission)
           [[ "$permission" =~ ^(admin|write)$ ]] || stop "Only people with write access can give the bot commands."
 
           head=$(api "pulls/$PULL_REQUEST" | jq --raw-output .head.ref)
-          [[ "$head" =~ ^ecdysis/round/([0-9a-z-]+)$ ]] || stop "This pull request is not a round's."
+          if [[ ! "$head" =~ ^ecdysis/round/([0-9a-z-]+)$ ]]; then
+            jq --exit-status '.comment.body | test("\\A\\s*/ecdysis\\s+compare\\b"; "i")' "$GITHUB_EVENT_PATH" ||
+              stop "This pull request is not a round's."
+            dispatch compare '{number: env.PULL_REQUEST, comment: env.COMMENT}'
+            exit
+          fi
           folder=$(api "contents/${BASH_REMATCH[1]}/round.json?ref=ecdysis/history" \
             --header "Accept: application/vnd.github.raw+json" | jq --raw-output .folder)
           [ "${folder:-.}" = "$HARNESS" ] || stop "This round is another harness's."
 
-          api actions/workflows/ecdysis-train.adapters.demo.yml/dispatches --header "Content-Type: application/json" \
-            --data "$(jq --null-input '{ref: env.BRANCH, inputs: {action: "resume"}}')"
+          dispatch train '{action: "resume"}'

@@ -1,5 +1,5 @@
 # Written by `ecdysis-bot init --github`. Run that again after changing which secrets ecdysis.toml names.
-# Runs harness code for ecdysis-train.adapters.demo.yml, with a token that cannot write.
+# Runs harness code for the train and compare workflows, with a token that cannot write.
 name: ecdysis job.adapters.demo
 run-name: ecdysis ${{ inputs.kind }} ${{ inputs.commit }} ${{ inputs.ticket }}
 

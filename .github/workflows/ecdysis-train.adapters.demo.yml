@@ -15,6 +15,8 @@ on:
       rounds:
         description: How many rounds to train
         default: "1"
+      focus:
+        description: What to work on. Leave it empty for the config's focus, if it has one
 
 permissions: {}
 
@@ -71,6 +73,7 @@ jobs:
         env:
           ACTION: ${{ inputs.action }}
           ROUNDS: ${{ inputs.rounds || '1' }}
+          FOCUS: ${{ inputs.focus }}
           ECDYSIS_JOB_MINUTES: "330" # the round pauses here, ahead of timeout-minutes
           GITHUB_TOKEN: ${{ github.token }}
           ECDYSIS_APP_ID: ${{ secrets.ECDYSIS_APP_ID }}
@@ -79,4 +82,4 @@ jobs:
           if [ "$ACTION" = resume ]; then
             exec ecdysis-bot -C "$HARNESS" round --github --resume-only
           fi
-          exec ecdysis-bot -C "$HARNESS" train --github --rounds "$ROUNDS"
+          exec ecdysis-bot -C "$HARNESS" train --github --rounds "$ROUNDS" ${FOCUS:+--focus "$FOCUS"}

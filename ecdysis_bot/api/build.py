@@ -85,7 +85,9 @@ def build_runners(
         if not os.environ.get("OPENAI_BASE_URL"):
             require_known_server(config)
         shared = (invocation.connect(), repository, invocation.history, config, secrets, budget)
-        jobs, editor = actions_runner(*shared, invocation.backend.base_branch, invocation.base_commit)
+        jobs, editor = actions_runner(
+            *shared, invocation.backend.base_branch, invocation.base_commit, invocation.job_scope
+        )
         collector, check = jobs, jobs.check
     else:
         local = enter(LocalCollector(repository, config, shell, secrets, budget, environment, links))

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 
 class Invocation:
+    job_scope = ""
+    """Sets its Actions jobs apart from those of rounds."""
+
     def __init__(
         self, path: str | Path = ".", base: str | None = None, github: bool = False, max_rollouts: int | None = None
     ) -> None:

@@ -18,7 +18,9 @@ _COMMAND = re.compile(
     r"^ {0,3}/ecdysis(?:\s+(\S+?)[.,:!]?(?:\s+(.*))?)?\s*\Z", re.DOTALL | re.IGNORECASE | re.MULTILINE
 )
 # On a line that is not a quotation, and not as a part of a path or an address.
-_NO_APPROVAL = re.compile(r"^(?! {0,3}>).*(?<![\w/])/ ?ecdysis(?![./]\w|\W*approve\b)", re.IGNORECASE | re.MULTILINE)
+_NO_APPROVAL = re.compile(
+    r"^(?! {0,3}>).*(?<![\w/])/ ?ecdysis(?![./]\w|\W*(?:approve|compare)\b)", re.IGNORECASE | re.MULTILINE
+)
 _HOLDING = "The round waits for a clear command. `/ecdysis approve` lets it go on."
 _USAGE = "The commands are `/ecdysis approve`, `/ecdysis revise WHAT TO CHANGE` and `/ecdysis reject WHY`."
 
@@ -40,7 +42,7 @@ class Commands:
 
     def __init__(self, connection: Connection, comments: Comments) -> None:
         self._connection, self._comments = connection, comments
-        self._may_write = cache(self._has_write_access)
+        self.may_write = cache(self._has_write_access)
 
     def ask(self, record: Round, pull: Pull, stage: Stage) -> None:
         asked = _questions(self._comments.last_seen(pull))
@@ -83,7 +85,7 @@ class Commands:
 
     def _addresses_bot(self, comment: Comment) -> bool:
         meant = _COMMAND.search(comment.body) or _is_doubtful(comment)
-        return bool(meant) and not comment.key and self._may_write(comment.author)
+        return bool(meant) and not comment.key and self.may_write(comment.author)
 
     def _settles(self, later: Comment, doubtful: Comment) -> bool:
         in_time = not doubtful.edited or later.created > doubtful.updated
@@ -131,6 +133,8 @@ def _objection(comment: Comment) -> str | None:
         return "an edited comment does not count as a command. Please write a new one."
     if verb and not _COMMAND.match(comment.body.lstrip()):  # It may be an example, or a part of pasted text.
         return "a command counts only at the start of a comment. Please write it in one of its own."
+    if verb == "compare":
+        return "`/ecdysis compare` is for people's own pull requests. A round's verdict appears in its description."
     if verb == "reject" or (verb == "revise" and text) or (verb == "approve" and not _NO_APPROVAL.search(comment.body)):
         return None
     return f"that was not understood. {_USAGE}"

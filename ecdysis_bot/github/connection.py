@@ -128,7 +128,7 @@ class Connection:
         except Refused:
             return None
 
-    def send(self, method: str, path: str, body: object = None, **query: int) -> Any:
+    def send(self, method: str, path: str, body: object = None, **query: int | str) -> Any:
         """A request under the repository's address that PyGithub has no method for. Wrap it in `call`."""
         return self.repo.requester.requestJsonAndCheck(method, f"{self.repo.url}/{path}", query, input=body)[1]
 

@@ -37,11 +37,19 @@ class Pull(Frozen):
     open: bool
     base_branch: str
     head: str
+    own_branch: str | None
+    """The head's branch, or None if it is in a fork."""
     merged: bool
     merge_commit: str | None
     merged_by: str
     merge_state: str
     """Whether GitHub would merge it without a bypass, such as `clean` or `blocked`."""
+
+
+def _own_branch(pull: PullRequest) -> str | None:
+    """A fork that was deleted has no repository."""
+    head, base = (side.raw_data.get("repo") for side in (pull.head, pull.base))
+    return pull.head.ref if head and base and head["id"] == base["id"] else None
 
 
 class Pulls:
@@ -173,6 +181,7 @@ class Pulls:
             open=pull.state == "open",
             base_branch=pull.base.ref,
             head=pull.head.sha,
+            own_branch=_own_branch(pull),
             merged=bool(pull.merged),
             merge_commit=pull.merge_commit_sha if pull.merged else None,
             merged_by=pull.merged_by.login if pull.merged_by else "",

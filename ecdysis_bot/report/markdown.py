@@ -6,7 +6,9 @@ from contextlib import suppress
 from textwrap import indent
 from typing import TypeVar
 
+from ecdysis_bot.budget import Usage
 from ecdysis_bot.gate.verdict import TaskResult, Verdict
+from ecdysis_bot.record.fix import OUTPUT
 from ecdysis_bot.record.round import Round
 from ecdysis_bot.record.spec import Spec, Turn
 from ecdysis_bot.report import wording
@@ -59,6 +61,23 @@ def summary(record: Round) -> str:
         _details(record),
         "### What happens next",
         _next(record),
+    )
+
+
+def comparison(verdict: Verdict, base: str, commit: str, not_editable: Sequence[str], usage: Usage) -> str:
+    """The answer to `/ecdysis compare`."""
+    state = "Regression" if verdict.regression else "Better" if verdict.outcome == "better" else "No gain shown"
+    reasons = dict.fromkeys(OUTPUT.split(text)[0] for text in (verdict.regression, verdict.reason))
+    caveat = (
+        f"> [!NOTE]\n> This also changes {_names(not_editable, 5)}, outside `editable`. "
+        "Each side was scored by its own copy of the eval, under the base's config."
+    )
+    return _join(
+        f"## {state}: {wording.scores(verdict)}",
+        *(inert(reason, 1500) for reason in reasons),
+        caveat if not_editable else "",
+        *_results(verdict, listed=False),
+        f"Compared {commit} on top of the base, {base}. Cost: {wording.cost(usage)}.",
     )
 
 
@@ -118,14 +137,15 @@ def _fixes(record: Round) -> list[str]:
     return ["### Fixes", _table(("Fix", "What became of it"), rows)] if rows else []
 
 
-def _results(verdict: Verdict) -> list[str]:
+def _results(verdict: Verdict, listed: bool = True) -> list[str]:
     changed = wording.tasks_that(verdict, "broken")[:_ROWS] + wording.tasks_that(verdict, "fixed")[:_ROWS]
     left_out = sum(task.change in ("fixed", "broken") for task in verdict.tasks) - len(changed)
+    where = ", listed in the round's record" if listed else ""
     return [
         _bullets(f"{name}: {inert(value)}" for name, value in wording.splits(verdict)),
         f"### Tasks: {wording.tally(verdict)}" if verdict.tasks else "",
         _table(("Task", "Change", "Base", "Candidate"), [_task_row(task) for task in changed]),
-        f"And {wording.count(left_out, 'more changed task')}, listed in the round's record." if left_out else "",
+        f"And {wording.count(left_out, 'more changed task')}{where}." if left_out else "",
     ]
 
 

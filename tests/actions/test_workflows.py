@@ -78,7 +78,7 @@ def test_harness_code_gets_a_read_only_token_and_only_its_own_secrets():
         assert "github.token" not in json.dumps(job)
 
 
-@pytest.mark.parametrize("kind", ["train", "comment", "rollback", "job"])
+@pytest.mark.parametrize("kind", ["train", "comment", "compare", "rollback", "job"])
 def test_no_job_keeps_credentials_uses_a_cache_or_runs_without_end(kind):
     switched_off = {
         "checkout": "persist-credentials",
@@ -97,7 +97,7 @@ def test_harnesses_share_no_file_and_no_waiting_place():
     folders = ["", "a", "A", "a/b", "a.b", "a-b", "a b", "é", "è", "x" * 200, "x" * 201]
     names = {name.lower() for folder in folders for name in workflow_files(CONFIG, folder, SOURCE)}
     groups = {workflow("train", folder=folder)["concurrency"]["group"] for folder in folders}
-    assert (len(names), len(groups)) == (4 * len(folders), len(folders))
+    assert (len(names), len(groups)) == (5 * len(folders), len(folders))
     assert workflow("job", folder="it's: #1")["env"]["HARNESS"] == "it's: #1"
 
 
@@ -200,3 +200,14 @@ def test_a_source_checkout_counts_once_its_commit_is_pushed(harness, tmp_path_fa
     assert installed_from(folder, origin) is None
     harness.git("update-ref", "refs/remotes/origin/main", "HEAD")
     assert installed_from(folder, origin) == SOURCE.replace(SHA, harness.git("rev-parse", "HEAD"))
+
+
+@pytest.mark.parametrize("focus", ["", "--refunds $(echo run) * \"and\" 'more'\nof it"])
+def test_the_focus_reaches_train_as_one_argument(focus, tmp_path):
+    step = workflow("train")["jobs"]["train"]["steps"][-1]
+    assert step["env"]["FOCUS"] == "${{ inputs.focus }}" and "${{" not in step["run"]
+    (tmp_path / "ecdysis-bot").write_text("#!/bin/sh\nprintf '%s\\0' \"$@\"\n")
+    (tmp_path / "ecdysis-bot").chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "HARNESS": ".", "ROUNDS": "1", "FOCUS": focus}
+    words = subprocess.check_output(["bash", "-ec", step["run"]], env=env, text=True).split("\0")[:-1]
+    assert words == ["-C", ".", "train", "--github", "--rounds", "1", *(["--focus", focus] if focus else [])]

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import subprocess
 
@@ -251,3 +252,13 @@ def test_regular_expressions_in_a_promptfoo_config_and_an_env_file_in_latin_1_do
 
     assert shlex.split(collector.command)[-1] == r"^openai:gpt\-4$"
     assert "MY_API_KEY" in collector.secrets
+
+
+def test_the_keys_in_comments_work_once_uncommented(repository):
+    made = repository(BY_ADAPTER["script"])
+    plain = written_config(made)
+    config = parse_config(re.sub(r"(?m)^# (?=\[|\w+ = )", "", made.read("ecdysis.toml")).encode())
+    assert config.harness.check and config.tasks.protected and config.review.focus
+    assert config.model.diagnosis and config.model.editor
+    assert config.gate.model_fields_set == {"confidence", "max_cost_ratio", "cost_weight", "seconds_weight"}
+    assert config.gate.model_dump() == plain.gate.model_dump()

@@ -37,8 +37,9 @@ class _Work:
 
 
 class Jobs:
-    def __init__(self, runs: Runs, config: Config, secrets: Secrets) -> None:
-        self._runs, self._config, self._secrets = runs, config, secrets
+    def __init__(self, runs: Runs, config: Config, secrets: Secrets, scope: str = "") -> None:
+        """A comparison runs beside a round. Its `scope` keeps each from taking or cancelling the other's runs."""
+        self._runs, self._config, self._secrets, self._scope = runs, config, secrets, scope
         self._deadline = monotonic() + job_seconds()
         self._read: set[int] = set()
         self._artifacts: dict[str, Artifact] = {}
@@ -79,11 +80,11 @@ class Jobs:
 
     @cached_property
     def _left_behind(self) -> list[WorkflowRun]:
-        return self._runs.recent(2 * FRESH)
+        return [run for run in self._runs.recent(2 * FRESH) if run.display_title.partition("/")[2] == self._scope]
 
     def _start(self, kind: Kind, work: _Work) -> WorkflowRun:
         self._check_time()
-        ticket = token_hex(6)
+        ticket = f"{token_hex(6)}/{self._scope}".rstrip("/")
         self._runs.dispatch(kind, work.commit, ticket, work.waiting)
         for look in range(LOOKS_FOR_A_NEW_RUN):
             if run := self._runs.find(title(kind, work.commit, ticket)):

@@ -29,11 +29,13 @@ def actions_runner(
     budget: Budget,
     base_branch: str,
     base: str,
+    scope: str = "",
 ) -> tuple[ActionsCollector, Editor | None]:
     """`base` is the commit that `config` comes from. The built-in editor runs no code, so it needs no job."""
     width = config.collector.jobs
-    jobs = Jobs(Runs(connection, workflow_name("job", repository.folder), base_branch, base, width), config, secrets)
-    push = JobCommits(connection.remote, repository, base_branch).push
+    runs = Runs(connection, workflow_name("job", repository.folder), base_branch, base, width)
+    jobs = Jobs(runs, config, secrets, scope)
+    push = JobCommits(connection.remote, repository, base_branch, scope).push
     collector = ActionsCollector(
         jobs, width, CallScheduler(budget, secrets), partial(known_tasks, repository, history, config), push
     )

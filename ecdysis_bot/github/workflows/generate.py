@@ -14,7 +14,7 @@ from ecdysis_bot.config import EMBEDDED, Config
 from ecdysis_bot.github.workflows.source import PINNED
 from ecdysis_bot.sandbox.environment import is_github_credential
 
-WORKFLOWS = ("train", "comment", "rollback", "job")
+WORKFLOWS = ("train", "comment", "compare", "rollback", "job")
 
 
 def workflow_files(
