@@ -29,6 +29,12 @@ def ids(collected):
     return sorted(each.task_id for each in collected.trajectories)
 
 
+def ran_on(hosted, commits):
+    """Whether origin gave each run the files of its commit."""
+    trees = [hosted.harness.git("rev-parse", f"{commit}^{{tree}}") for commit in commits]
+    return [hosted.forge.tip(f"{run.inputs['commit']}^{{tree}}") for run in hosted.runs] == trees
+
+
 def answering(hosted, reward=1, **fields):
     """A run that makes its results up, for tests that are not about the job's side."""
 
@@ -52,7 +58,7 @@ def test_a_step_is_one_sharded_dispatch_for_each_commit(hosted):
         assert project.budget.spent.rollouts == 28
 
     assert hosted.asked() == [[1], [5, 6, 2, 2], [6, 6]]
-    assert [run.inputs["commit"] for run in hosted.runs] == [base, base, candidate]
+    assert ran_on(hosted, [base, base, candidate])
     assert [ids(collected[call]) for call in step] == [list(call.tasks) for call in step]
     assert [sum(each.reward for each in collected[call].trajectories) for call in step] == [4, 4, 12]
     assert not hosted.service.stored()
@@ -74,7 +80,7 @@ def test_base_and_candidate_run_side_by_side_and_keep_their_own_results(hosted):
     with hosted.project() as project, hosted.short_of_time():
         rewards = {each.call: each.trajectories[0].reward for each in project.runners.collector.collect(step)}
     assert [rewards[call] for call in step] == [1, 0]
-    assert [run.inputs["commit"] for run in hosted.runs] == [call.commit for call in step]
+    assert ran_on(hosted, [call.commit for call in step])
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

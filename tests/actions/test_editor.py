@@ -3,13 +3,15 @@ from secrets import token_urlsafe
 import pytest
 
 from ecdysis_bot.common.errors import EcdysisError
+from ecdysis_bot.editor.editable import Editable
 from ecdysis_bot.editor.protocol import EditJob, NoEdit
 
 
 def edit(hosted, command, brief=lambda _: "Fix it."):
     hosted.publish(editor={"command": command, "secrets": ["EDITOR_KEY"]})
     with hosted.project() as project:
-        return project.runners.editor.edit(EditJob(project.base_commit, brief, {}, bool, list))
+        files = Editable.at(project.repository, project.base_commit, project.config).files
+        return project.runners.editor.edit(EditJob(project.base_commit, brief, files, bool, list))
 
 
 def test_a_brief_that_compresses_badly_is_shortened_to_fit(hosted):
