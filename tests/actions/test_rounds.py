@@ -1,6 +1,10 @@
 """Whole rounds, coordinated as on Actions."""
 
+import pytest
+
 from ecdysis_bot.evaluation.collectors.protocol import Call
+from ecdysis_bot.onboarding.doctor.actions import dispatches
+from tests.support.forge.fixes import propose
 
 STRICT = {"rule": "strict"}
 
@@ -41,6 +45,17 @@ def test_a_round_out_of_job_time_goes_on_without_paying_twice(hosted):
         record = project.round()
     assert (record.id, record.status) == (paused.id, "merged")
     assert [run.inputs["commit"] for run in hosted.runs].count(record.candidate) == 1
+
+
+def test_doctor_knows_about_how_many_dispatches_a_round_takes(hosted, model):
+    hosted.publish(harness={"check": "true"})
+    propose(model, beta=["Mind beta.\n"], manners=["Be nice.\n"], gamma=["Mind gamma.\n"])
+    with hosted.project() as project:
+        assert project.round().status == "merged"
+        evals, others = dispatches(project.config)
+    checks = sum(hosted.assignment(run).order.check for run in hosted.runs)
+    print(f"{len(hosted.runs) - checks} dispatches of the eval and {checks} of `check`")
+    assert (len(hosted.runs) - checks, checks) == (pytest.approx(evals, rel=0.2), others)
 
 
 def test_the_outside_editor_runs_in_a_job_and_its_changes_are_merged(hosted):

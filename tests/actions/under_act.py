@@ -57,12 +57,14 @@ def test_a_scheduled_round_with_two_shards_merges_and_is_rolled_back(act, forge,
     sent = [str(request) for request in forge.proxy.requests if request.path.startswith("/repos/")]
     sent = [each for each, _ in groupby(sent) if not re.match(r"GET .*/actions/.*runs", each)]
     print(f"{len(sent)} API calls, polling aside")
+    # A dispatch is one call, and each of its jobs has an artifact to download and to delete.
+    most = 16 + sum(1 + 2 * len(run.shards) for run in act.service.runs)
 
     reason = '--it was $(wrong) and "worse"'
     succeeded(act.run(rollback, "workflow_dispatch", {"inputs": {"reason": reason}}))
     assert forge.git("show", "main:my agent/agent/prompt.md") == "Mind alpha."
     assert reason in forge.git("log", "-1", "--format=%B", "main")
-    assert len(sent) <= 30, sent
+    assert len(sent) <= most, sent
 
 
 def test_only_a_writers_command_wakes_the_rounds_own_harness_and_no_new_round_starts(act, forge, harness):

@@ -21,6 +21,12 @@ def merges_start_workflows(workflows: Sequence[str], has_app: bool) -> CheckResu
     return warning("ci", f"{text}, so {some(workflows, 5)} would not run. {USE_AN_APP}")
 
 
+def dispatches(config: Config) -> tuple[int, int]:
+    """Those of a round with three fixes that merges: of the eval, and of `check` and an outside editor."""
+    evals, checks, edits = (3, 1, 1) if config.gate.rule == "strict" else (10, 4, 3)
+    return evals, checks * bool(config.harness.check) + edits * bool(config.editor.command)
+
+
 def minutes(config: Config, seconds: float, last_rollouts: int, is_public: bool) -> CheckResult:
     """`seconds` is for one rollout. The train job is billed for as long as it waits for the eval's jobs."""
     jobs, budget = config.collector.jobs, config.budget
@@ -30,10 +36,14 @@ def minutes(config: Config, seconds: float, last_rollouts: int, is_public: bool)
     elif not rollouts:
         rollouts, basis = 100, "as an example, since no budget limits them"
     waiting = min(rollouts * seconds / 60 / jobs, budget.minutes or math.inf)
-    night = math.ceil(waiting * jobs) + math.ceil(waiting)
+    evals, others = dispatches(config)
+    # A job installs the bot and is billed in whole minutes, so each adds about one, and the train job waits as long.
+    starts = evals * jobs + others
+    night = math.ceil(waiting * jobs) + math.ceil(waiting) + starts + evals + others
     text = (
         f"A night of {rollouts:,} rollouts ({basis}) at {seconds:.3g} s each takes about {night:,} Actions minutes, or "
-        f"{30 * night:,} a month. Each job's start, the model's calls and waiting for checks come on top."
+        f"{30 * night:,} a month. That counts a minute to start each of about {starts} jobs. The model's calls, "
+        "`setup`, `check` and waiting for required checks come on top."
     )
     if is_public:
         return passed("minutes", f"{text} Standard runners are free in a public repository.")
