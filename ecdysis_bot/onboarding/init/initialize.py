@@ -18,7 +18,7 @@ from ecdysis_bot.llm.servers import default_model
 from ecdysis_bot.onboarding.editors import presets
 from ecdysis_bot.onboarding.init.proposal import FINDERS, propose
 from ecdysis_bot.onboarding.init.survey import Survey
-from ecdysis_bot.onboarding.init.writing import config_text, sealed, write_unless_theirs
+from ecdysis_bot.onboarding.init.writing import config_text, with_checksum, write_unless_theirs
 from ecdysis_bot.repo.remote import origin_urls
 from ecdysis_bot.repo.repository import Repository
 from ecdysis_bot.secrets import credentials_in_urls
@@ -120,7 +120,7 @@ def _workflows(
     with suppress(UsageError):  # There may be no remote yet.
         enterprise_server = find_address(*origin_urls(repository)).api_url.endswith("/api/v3")
     files = workflow_files(config, repository.folder, source, enterprise_server, servers)
-    return {repository.root / path: sealed(text) for path, text in files.items()}
+    return {repository.root / path: with_checksum(text) for path, text in files.items()}
 
 
 def _steps(repository: Repository, config: Config, written: list[Path]) -> list[str]:

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ecdysis_bot.common.errors import EcdysisError
 from ecdysis_bot.config import CONFIG_NAME, Config
 
-_SEAL = "# init refreshes this file for as long as nobody edits it. Checksum: "
+_CHECKSUM_LINE = "# init refreshes this file for as long as nobody edits it. Checksum: "
 
 
 def config_text(config: Config, template: str = CONFIG_NAME) -> str:
@@ -24,17 +24,17 @@ def config_text(config: Config, template: str = CONFIG_NAME) -> str:
     return templates.get_template(f"{template}.jinja").render(dict(config))
 
 
-def sealed(text: str) -> str:
+def with_checksum(text: str) -> str:
     """With a last line that shows later whether a person has changed the text."""
-    return f"{text}{_SEAL}{hashlib.sha256(text.encode()).hexdigest()[:12]}\n"
+    return f"{text}{_CHECKSUM_LINE}{hashlib.sha256(text.encode()).hexdigest()[:12]}\n"
 
 
 def write_unless_theirs(path: Path, text: str) -> bool:
-    """Whether the file was written. Only an untouched sealed file is ever replaced."""
+    """Whether the file was written. A file is replaced only if its checksum shows that nobody edited it."""
     try:
         if os.path.lexists(path):
             old = path.read_text("utf-8", errors="replace") if path.is_file() else ""
-            if old == text or old != sealed(old.rpartition(_SEAL)[0]):
+            if old == text or old != with_checksum(old.rpartition(_CHECKSUM_LINE)[0]):
                 return False
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
