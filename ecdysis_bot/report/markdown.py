@@ -55,7 +55,7 @@ def summary(record: Round) -> str:
     """The pull request's body and the job's summary. It is bounded, whatever the record holds."""
     return _join(
         *_opening(record),
-        *(_brief_spec(record.spec) if record.spec else ()),
+        *(_brief_spec(record.spec, wording.standing_changes(record)) if record.spec else ()),
         *_people(record, _ITEMS, 400),
         _evidence(record),
         _details(record),
@@ -155,12 +155,12 @@ def _task_row(task: TaskResult) -> tuple[str, ...]:
     return inert(task.task_id, 80) + note, change, wording.rewards(task.base), wording.rewards(task.candidate)
 
 
-def _brief_spec(spec: Spec) -> list[str]:
+def _brief_spec(spec: Spec, changes: list[tuple[str, str]]) -> list[str]:
     return [
         "### What goes wrong" if spec.failure_patterns else "",
         _first_bullets(spec.failure_patterns, lambda pattern: inert(pattern, 400)),
         "### The change",
-        _first_bullets(wording.changes(spec), lambda change: f"**{inert(change[0], 80)}**: {inert(change[1], 400)}"),
+        _first_bullets(changes, lambda change: f"**{inert(change[0], 80)}**: {inert(change[1], 400)}"),
         f"Aimed at {_names(spec.target_tasks, 10)}." if spec.target_tasks else "",
     ]
 

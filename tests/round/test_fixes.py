@@ -8,6 +8,7 @@ from ecdysis_bot.record.fix import Fix
 from ecdysis_bot.record.round import Action, Round, unproven_fixes
 from ecdysis_bot.record.spec import Spec
 from ecdysis_bot.repo.local_backend import LocalBackend
+from ecdysis_bot.report.markdown import summary
 from tests.support.harness import AGENT, EVAL, TASKS
 from tests.support.model_server import append, by_role, edit, spec, write
 
@@ -242,3 +243,9 @@ def test_tasks_that_the_first_pass_lacked_can_turn_up_in_any_step(harness, model
     plan(model, b=[write("agent/b.md", "beta\n")], g=[write("agent/prompt.md", "gamma\n")])
     record = harness.round(collector=collector)
     assert (record.status, len(record.verdict.tasks)) == ("merged", 12)
+
+
+def test_the_summary_describes_only_what_landed(harness, model):
+    plan(model, b=[append("Mind beta.")], idle=[write("agent/idle.md", "Be kind.\n")])
+    change = summary(harness.round()).partition("### The change")[2]
+    assert "PLAN-b" in change and "PLAN-idle" not in change
