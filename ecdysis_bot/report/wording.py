@@ -242,6 +242,7 @@ def cost(usage: Usage) -> str:
     by_part = [
         f"{name} {dollars(each) if each.usd else count(each.model_calls, 'call')}" for name, each in usage.parts.items()
     ]
+    by_part += [f"eval ${usage.eval_usd:,.2f}"] if usage.eval_usd else []
     return ", ".join(parts) + (f" ({', '.join(by_part)})" if len(by_part) > 1 else "")
 
 
