@@ -11,11 +11,13 @@ from ecdysis_bot.gate.drift import is_worse
 from ecdysis_bot.gate.hidden import hidden_objection
 from ecdysis_bot.gate.paired_test import LOOKS, interval, level_per_look, z_score
 from ecdysis_bot.gate.plan import Plan
+from ecdysis_bot.gate.rare_loss import outweighs_rare_losses, passes_to_outweigh
 from ecdysis_bot.gate.strict import why_not_ahead
 
 WORTH_A_LOOK = (0.5, 0.9, 1.2)
 """The z-score, against all of the base's runs, from which each look is paid for. Giving up adds no wrong merge."""
 
+_BETTER = "The candidate scored better, by more than noise."
 _CLEAN = "The candidate scored better, no task fell, and every repeated run gave the same reward."
 
 
@@ -43,7 +45,8 @@ class Confirmation:
         if (yield from self._is_clean_fix(contest, level)):
             return self._unless_hidden_object(Decision("better", _CLEAN, contest))
         base = self.known if self.known_is_unused else None
-        every_base_run = self.known
+        every_base_run, extra = self.known, None
+        why_not = "The candidate beats the base's new runs, but not its earlier ones."
         for look in range(LOOKS):
             if z_score(Contest(every_base_run, candidate).differences) < WORTH_A_LOOK[look]:
                 break
@@ -57,19 +60,23 @@ class Confirmation:
             if began_in_an_outage and (yield from self._is_clean_fix(contest, level)):
                 return self._unless_hidden_object(Decision("better", _CLEAN, contest))
             if _is_gain(contest, level) and Contest(self.known, candidate).leads:
-                reason = "The candidate scored better, by more than noise."
-                return self._unless_hidden_object(
-                    Decision("better", reason, contest, interval(contest.differences, level))
-                )
+                # These runs stay out of the test, which needs equally many on both sides.
+                longer = Contest(base, candidate + extra if extra else candidate)
+                if not outweighs_rare_losses(longer, level) and (passes := passes_to_outweigh(longer, level)):
+                    more = (yield {self.candidate: np.full(len(self.hidden), passes)})[self.candidate]
+                    extra = extra + more if extra else more
+                    longer = Contest(base, candidate + extra)
+                if longer.leads and outweighs_rare_losses(longer, level):
+                    gain = interval(contest.differences, level)
+                    return self._unless_hidden_object(Decision("better", _BETTER, contest, gain))
+                why_not = "The candidate leads, but by so little that a few bad runs would undo it."
             if every_base_run.is_steady and not candidate.scatter.any():
                 break  # More runs would give the same rewards.
         gain = interval(contest.differences, level) if base else None
         if not contest.leads:
             return Decision("rejected", why_not_ahead(contest), contest, gain)
         if gain and gain.low > 0:
-            return Decision(
-                "inconclusive", "The candidate beats the base's new runs, but not its earlier ones.", contest
-            )
+            return Decision("inconclusive", why_not, contest)
         return Decision("inconclusive", "The candidate leads, but by no more than noise could explain.", contest, gain)
 
     def _is_clean_fix(self, contest: Contest, level: float) -> Plan[bool]:

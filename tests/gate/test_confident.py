@@ -140,7 +140,7 @@ def test_the_interval_agrees_with_the_verdict():
 def test_fractional_gains_are_told_from_noise_of_any_size(spread, gain, scale):
     def graded(shift, seed):
         rng = random.Random(seed)
-        return lambda task: scale * (0.3 + int(task[1:]) / 50 + shift + rng.gauss(0, spread))
+        return lambda task: scale * min(1, 0.3 + int(task[1:]) / 50 + shift + rng.gauss(0, spread))
 
     def rate(shift, seeds):
         return fmean(Rig(20, base=graded(0, seed), new=graded(shift, seed + 999)).round() for seed in range(seeds))

@@ -5,8 +5,10 @@ from functools import cache
 import numpy as np
 import pytest
 
-from benchmarks.gate.no_gain import NO_OPS, TRADE_OFFS, merge_rate
+from benchmarks.gate.no_gain import NO_OPS, RARE_LOSSES, TRADE_OFFS, merge_rate
 from tests.gate.rig import Rig
+
+SHAPES = NO_OPS | TRADE_OFFS | RARE_LOSSES
 
 
 def at_most(rate, draws):
@@ -32,10 +34,10 @@ def test_the_changes_have_no_true_gain(shape):
         assert -1e-9 <= change.candidate.min() <= change.candidate.max() <= 1 + 1e-9
 
 
-@pytest.mark.parametrize("shape", NO_OPS | TRADE_OFFS)
+@pytest.mark.parametrize("shape", SHAPES)
 def test_the_test_alone_merges_one_in_ten_at_most(shape):
     draws = {10: 400, 30: 400, 100: 100, 1000: 10}
-    merged = sum(merge_rate((NO_OPS | TRADE_OFFS)[shape], size, range(n)) * n for size, n in draws.items())
+    merged = sum(merge_rate(SHAPES[shape], size, range(n)) * n for size, n in draws.items())
     assert merged / sum(draws.values()) <= at_most(0.1, sum(draws.values()))
 
 
