@@ -23,11 +23,8 @@ def run_round(services: Services, record: Round, more_rounds: bool = False) -> R
         record = record.replace(focus=services.focus or record.focus or services.config.review.focus.strip())
     with Checkpoint(services, record) as checkpoint:
         context, verdicts = RoundContext(services, checkpoint, more_rounds), 0
-        record = checkpoint.save(landing.catch_up(services, checkpoint.record))
+        record = _ready(context, landing.catch_up(services, checkpoint.record))
         while record.waiting_for == "next_run":
-            if record.stage in _BEFORE_LANDING:
-                record = with_fixes_on_base(context, record)
-                record = record if record.candidate else record.at_next_stage()
             match record.stage:
                 case "review":
                     record = with_carried_fixes(context, review(context, record))
@@ -47,5 +44,13 @@ def run_round(services: Services, record: Round, more_rounds: bool = False) -> R
                     record = checkpoint.save(landing.land(services, record))
                     if record.stage == "land":
                         break
-            record = checkpoint.save(record)
+            record = _ready(context, record)
     return checkpoint.record
+
+
+def _ready(context: RoundContext, record: Round) -> Round:
+    """Saved, and with its fixes on the base as it is now."""
+    if record.waiting_for == "next_run" and record.stage in _BEFORE_LANDING:
+        record = with_fixes_on_base(context, record)
+        record = record if record.candidate else record.at_next_stage()
+    return context.checkpoint.save(record)

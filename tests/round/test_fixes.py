@@ -249,3 +249,13 @@ def test_the_summary_describes_only_what_landed(harness, model):
     plan(model, b=[append("Mind beta.")], idle=[write("agent/idle.md", "Be kind.\n")])
     change = summary(harness.round()).partition("### The change")[2]
     assert "PLAN-b" in change and "PLAN-idle" not in change
+
+
+def test_a_base_that_moves_during_the_edit_has_the_fix_screened_on_it(harness, model):
+    def edit_late(_):
+        harness.commit({"agent/user.md": "A person's rule.\n"})
+        return write("agent/b.md", "beta\n")
+
+    plan(model, b=[edit_late])
+    assert harness.round().files == ("agent/b.md",)
+    assert harness.read("agent/user.md") and harness.read("agent/b.md")
