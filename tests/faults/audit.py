@@ -24,7 +24,9 @@ def audit(git, rounds, started, scored_log):
     assert started <= {record.id for record in rounds}, "a round was lost"
     assert all(record.finished for record in rounds), "a round was left unfinished"
     changes = [line for line in lines_at(git, "main") if "change" in line]
-    assert len(changes) == len(set(changes)) == len(landed), "a change landed twice"
+    assert len(changes) == len(set(changes)), "a change landed twice"
+    # A repaired or carried fix adds a line of its own.
+    assert len(changes) == sum(len(lines_at(git, c)) - len(lines_at(git, f"{c}^")) for c, _ in landed) >= len(landed)
     for record in rounds:
         assert not record.candidate or git("merge-base", record.candidate, "ecdysis/history") == record.candidate
     assert not git("for-each-ref", "refs/heads/ecdysis/round", "refs/ecdysis/lease"), "a branch was left behind"
