@@ -107,6 +107,8 @@ def _reason_to_stop(services: Services, last: Round, rounds: Sequence[Round], pa
         return "The round ended in an error." if last.status == "error" else "The round is waiting."
     if last.status == "no_failures":
         return "No failures are left."
+    if [(each.status, each.spec) for each in rounds[-2:]] == [("no_candidate", None)] * 2:
+        return "Two reviews in a row gave no spec, and the next would read the same runs."
     if patience and _is_out_of_patience(rounds, patience):
         return f"Nothing merged in the last {patience} rounds." if patience > 1 else "The last round did not merge."
     if services.repository.config(services.backend.head()) != services.config:

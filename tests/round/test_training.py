@@ -29,6 +29,11 @@ def test_it_stops_when_patience_runs_out(harness, model):
     assert statuses(train(harness, 9, 2)) == ["rejected", "merged", "rejected", "rejected"]
 
 
+def test_it_stops_when_the_review_has_nothing_more_to_propose(harness, model):
+    model.script("moderator", *[{"proposed_changes": []}] * 20)
+    assert statuses(train(harness, 9)) == ["no_candidate"] * 2
+
+
 @pytest.mark.parametrize("rollouts", [0, 20])
 def test_a_budget_too_small_for_a_verdict_is_never_a_merge(harness, model, rollouts):
     base = harness.head
